@@ -1,0 +1,1 @@
+"""Poses, point clouds and rigid fits, in metres and radians."""
