@@ -1,0 +1,6 @@
+# A stored demonstration.
+string id
+string skill
+float64 created  # seconds since 1970
+float64 duration  # seconds
+uint32 observations
