@@ -1,0 +1,102 @@
+"""What a demo teaches, without its images: the tool's path, cut into steps, and their anchors."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Literal
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from icl_robot.context.anchor import Anchor
+from icl_robot.errors import UserError
+from icl_robot.geometry.poses import Array
+
+LESSON_VERSION = 1
+"""Rises whenever a demo would give another lesson, which outdates cached ones."""
+
+StepKind = Literal["grasp", "release", "touch", "shape"]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One thing done at one place. ``shape`` opens or closes the empty gripper.
+
+    Attributes:
+        kind: What is done.
+        index: The sample of the path at which it is done.
+        first: The sample at which contact begins.
+        last: The sample at which contact ends.
+        command: The gripper width to command at ``index``.
+        held_width: The width of what the fingers hold afterwards, or 0.
+        anchor: The thing worked on, where the step has one of its own.
+        follows: The step whose anchor carries this one along, or None for the robot's base.
+        tcp_from_held: For a release, where the grasp's anchor was seen to sit in the hand.
+    """
+
+    kind: StepKind
+    index: int
+    first: int
+    last: int
+    command: float
+    held_width: float = 0.0
+    anchor: Anchor | None = None
+    follows: int | None = None
+    tcp_from_held: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A studied demo: ``times`` (T,) from its start, ``base_from_tcp`` (T, 4, 4), and steps."""
+
+    times: Array
+    base_from_tcp: Array
+    start_command: float
+    steps: tuple[Step, ...]
+
+    def describe(self, number: int) -> str:
+        """Names a step in a way that lets a person find it in the demo."""
+        step = self.steps[number]
+        action = "set the gripper" if step.kind == "shape" else step.kind
+        seconds = self.times[step.index]
+        return f"step {number + 1} of {len(self.steps)} ({action}, {seconds:.1f} s into the demo)"
+
+    def to_bytes(self) -> bytes:
+        arrays = {"times": self.times, "base_from_tcp": self.base_from_tcp}
+        steps = []
+        for number, step in enumerate(self.steps):
+            plain = dict(vars(step))
+            anchor, tcp_from_held = plain.pop("anchor"), plain.pop("tcp_from_held")
+            steps.append(plain)
+            if anchor is not None:
+                arrays |= {f"{number}.{name}": array for name, array in vars(anchor).items()}
+            if tcp_from_held is not None:
+                arrays[f"{number}.tcp_from_held"] = tcp_from_held
+        header = {"version": LESSON_VERSION, "start_command": self.start_command, "steps": steps}
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Lesson":
+        try:
+            arrays = load(bytes(data))
+            header = json.loads(arrays["header"].tobytes())
+            if header["version"] != LESSON_VERSION:
+                raise ValueError(f"version {header['version']} instead of {LESSON_VERSION}")
+            steps = tuple(
+                Step(
+                    **plain,
+                    anchor=_stored_anchor(arrays, number),
+                    tcp_from_held=arrays.get(f"{number}.tcp_from_held"),
+                )
+                for number, plain in enumerate(header["steps"])
+            )
+            return cls(arrays["times"], arrays["base_from_tcp"], header["start_command"], steps)
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise UserError(f"cannot read a demo's features: {error}") from error
+
+
+def _stored_anchor(arrays: dict[str, Array], number: int) -> Anchor | None:
+    if f"{number}.points" not in arrays:
+        return None
+    return Anchor(*(arrays[f"{number}.{field.name}"] for field in fields(Anchor)))
