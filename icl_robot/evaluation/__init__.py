@@ -1,0 +1,1 @@
+"""Suites that measure a policy, and their statistics."""

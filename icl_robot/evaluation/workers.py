@@ -1,0 +1,42 @@
+"""Worker processes with one thread each: more threads than cores is several times slower."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "LP_NUM_THREADS": "0",  # Mesa's software renderer; 0 draws in the calling thread
+}
+
+
+def run_jobs(
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int, label: str
+) -> list[Result]:
+    """The results in order, with a progress bar. One worker means this process."""
+    if workers == 1:
+        return [function(job) for job in tqdm(jobs, desc=label, unit="episode")]
+    # Libraries read these as they load, so the workers must inherit them.
+    before = {name: os.environ.get(name) for name in _ONE_THREAD}
+    os.environ.update(_ONE_THREAD)
+    # Neither OpenGL nor torch survives a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        return list(tqdm(pool.map(function, jobs), desc=label, total=len(jobs), unit="episode"))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

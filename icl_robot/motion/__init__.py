@@ -1,0 +1,1 @@
+"""From tool poses to safe joint motion."""

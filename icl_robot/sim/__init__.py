@@ -1,0 +1,1 @@
+"""The MuJoCo workcell, its tasks and its scripted teacher."""

@@ -1,0 +1,171 @@
+"""An arm at a table, with cameras, behind the interface of a trajectory controller."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline
+
+from icl_robot.context.checks import finite_array
+from icl_robot.context.observation import CameraFrame, Observation
+from icl_robot.errors import UserError
+from icl_robot.geometry.poses import Array, make_pose
+from icl_robot.motion.kinematics import Kinematics
+from icl_robot.motion.presets import load_preset
+from icl_robot.motion.trajectory import JointCommand
+from icl_robot.sim.arms import ARMS, write_urdf
+from icl_robot.sim.cameras import FRONT_CAMERA, Camera
+from icl_robot.sim.engine import mujoco
+from icl_robot.sim.judge import Judge
+from icl_robot.sim.layouts import TASKS, arrange, choose_objects
+from icl_robot.sim.model import GRIP_FORCE, SERVO_LAG, TIMESTEP, build_model, prop_name
+from icl_robot.sim.rendering import LazyFrames
+
+GRIPPER_SPEED = 0.1  # metres of opening a second
+_STEPS_PER_SETPOINT = 4
+
+
+class Workcell:
+    """One task's objects on a table at z = 0, in the base frame of a Franka or a UR5e.
+
+    ``seed`` chooses the objects, the table and the first layout, the same for both arms.
+    ``props``, ``prop_pose``, ``model`` and ``data`` are true state: keep them from the policy.
+    """
+
+    def __init__(
+        self, robot: str, task: str, seed: int, cameras: Mapping[str, Camera] | None = None
+    ) -> None:
+        if robot not in ARMS:
+            raise UserError(f"no simulated robot {robot!r}; choose from {', '.join(ARMS)}")
+        if task not in TASKS:
+            raise UserError(f"unknown task {task!r}; choose from {', '.join(TASKS)}")
+        self.robot, self.task, self.seed = robot, task, _checked(seed)
+        self.preset = load_preset(robot)
+        self.urdf = write_urdf(ARMS[robot], self.preset)
+        self.kinematics = Kinematics(self.urdf, self.preset)
+        self.cameras = {"front": FRONT_CAMERA} if cameras is None else dict(cameras)
+        rng = np.random.default_rng([seed, TASKS.index(task)])
+        self._objects = choose_objects(task, rng)
+        self._table_pattern = int(rng.integers(2**31))
+        self._count = len(self.preset.joint_names)
+        self._steps, self._owed = 0, 0.0
+        self._lay_out(rng)
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds. It runs on through ``rearrange``."""
+        return self._steps * TIMESTEP
+
+    @property
+    def joints(self) -> Array:
+        return np.array(self.data.qpos[: self._count])
+
+    @property
+    def joint_velocities(self) -> Array:
+        return np.array(self.data.qvel[: self._count])
+
+    @property
+    def gripper_width(self) -> float:
+        width = self.data.qpos[self._count : self._count + 2].sum()
+        return float(np.clip(width, 0.0, self.preset.max_width))
+
+    def rearrange(self, seed: int) -> None:
+        """The same objects in a new layout, with new light and distractors, and the arm at home."""
+        self._lay_out(np.random.default_rng([self.seed, TASKS.index(self.task), _checked(seed), 1]))
+
+    def observe(self) -> Observation:
+        """What a real robot would know now. Its frames are rendered when they are read."""
+        joints, width = self.joints, self.gripper_width
+        base_from_tcp = self.kinematics.base_from_tcp(joints)
+        noise_seed = (self.seed, self._steps)
+        return Observation(
+            stamp=self.time,
+            frames=LazyFrames(self.model, self.data.qpos, self.cameras, base_from_tcp, noise_seed),
+            base_from_tcp=base_from_tcp,
+            gripper_width=width,
+            joints=joints,
+            capsules=self.kinematics.capsules(joints, width),
+            commanded_base_from_tcp=self.kinematics.base_from_tcp(self._setpoint(self.time)[0]),
+            commanded_gripper_width=self.gripper_target,
+            grip_force=GRIP_FORCE,
+        )
+
+    def render(self, name: str) -> CameraFrame:
+        if name not in self.cameras:
+            raise UserError(f"unknown camera {name!r}; choose from {', '.join(self.cameras)}")
+        return self.observe().frames[name]
+
+    def follow(self, command: JointCommand) -> None:
+        """Replace the running trajectory, starting from the measured state; then hold its end."""
+        times = finite_array("times", command.times, (-1,))
+        shape = (len(times), self._count)
+        positions = finite_array("positions", command.positions, shape)
+        velocities = finite_array("velocities", command.velocities, shape)
+        if not len(times) or (np.diff(times, prepend=0.0) <= 0.0).any():
+            raise UserError("a trajectory needs at least one point, at positive and rising times")
+        self.set_gripper(command.gripper_width)
+        self._path = CubicHermiteSpline(
+            np.concatenate([[0.0], times]),
+            np.vstack([self.joints, positions]),
+            np.vstack([self.joint_velocities, velocities]),
+        )
+        self._path_start, self._goal = self.time, positions[-1]
+
+    def set_gripper(self, width: float) -> None:
+        """Move the fingers to ``width``, squeezing whatever stops them."""
+        width = float(np.clip(finite_array("width", width, ()), 0.0, self.preset.max_width))
+        if width > self.gripper_target:  # let go at once, however deep the squeeze was set
+            self._grip = max(self._grip, min(self.gripper_width, width))
+        self.gripper_target = width
+
+    def advance(self, seconds: float) -> None:
+        if not 0.0 <= seconds < np.inf:
+            raise UserError(f"cannot advance by {seconds} seconds")
+        self._owed += seconds
+        steps = int(self._owed / TIMESTEP + 1e-6)
+        self._owed -= steps * TIMESTEP
+        while steps:
+            batch = min(steps, _STEPS_PER_SETPOINT)
+            position, velocity = self._setpoint(self.time + batch * TIMESTEP / 2)
+            reach = GRIPPER_SPEED * batch * TIMESTEP
+            self._grip += max(-reach, min(reach, self.gripper_target - self._grip))
+            # Leading the setpoint turns the servo's damping into velocity feed-forward.
+            self.data.ctrl[: self._count] = position + SERVO_LAG * velocity
+            self.data.ctrl[self._count :] = self._grip / 2
+            mujoco.mj_step(self.model, self.data, batch)
+            self._judge.watch()
+            self._steps += batch
+            steps -= batch
+
+    def succeeded(self) -> bool:
+        return self._judge.succeeded()
+
+    def prop_pose(self, index: int) -> Array:
+        body = self.data.body(prop_name(index))
+        return make_pose(body.xpos, body.xmat.reshape(3, 3))
+
+    def _setpoint(self, time: float) -> tuple[Array, Array]:
+        elapsed = time - self._path_start
+        if self._path is None or elapsed >= self._path.x[-1]:
+            return self._goal, np.zeros(self._count)
+        return self._path(elapsed), self._path(elapsed, 1)
+
+    def _lay_out(self, rng: np.random.Generator) -> None:
+        # Each layout is a model of its own, so that earlier observations can still be rendered.
+        preset = self.preset
+        self.props = arrange(self._objects, rng)
+        self.model = build_model(
+            ARMS[self.robot], preset, self.props, self.cameras, self._table_pattern, rng
+        )
+        self.data = mujoco.MjData(self.model)
+        self.data.ctrl[:] = (*preset.home, preset.max_width / 2, preset.max_width / 2)
+        self.data.qpos[: self._count + 2] = self.data.ctrl
+        mujoco.mj_step(self.model, self.data, 25)  # the props settle
+        self._judge = Judge(self.task, self.props, self.model, self.data)
+        self._path, self._path_start, self._goal = None, 0.0, preset.home
+        self.gripper_target = self._grip = preset.max_width
+
+
+def _checked(seed: int) -> int:
+    if seed < 0:
+        raise UserError(f"a seed must not be negative, and {seed} is")
+    return seed
