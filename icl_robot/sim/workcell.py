@@ -48,6 +48,7 @@ class Workcell:
         self._table_pattern = int(rng.integers(2**31))
         self._count = len(self.preset.joint_names)
         self._steps, self._owed = 0, 0.0
+        self.gripper_target = self._grip = self.preset.max_width
         self._lay_out(rng)
 
     @property

@@ -1,0 +1,1 @@
+"""Images and recordings, read and written without ROS."""

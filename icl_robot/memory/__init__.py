@@ -1,0 +1,1 @@
+"""Where episodes are kept, and how they become a context."""
