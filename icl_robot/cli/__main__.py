@@ -1,0 +1,5 @@
+import sys
+
+from icl_robot.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,18 @@
+# The simulated graph's parameters. docs/ros.md lists the rest.
+/**:
+  ros__parameters:
+    cameras: [front]
+    # The camera node reports this pose, and the simulator puts its camera there.
+    front:
+      mount: base
+      pose: [1.02, 0.10, 0.59, -0.59316, -0.71073, 0.29035, 0.24232]
+    # Add `wrist` to `cameras` to use this one too.
+    wrist:
+      mount: tool
+      pose: [0.07, 0.0, -0.10, -0.09622, -0.09622, 0.70053, 0.70053]
+      focal_length: 430.0
+
+sim: {ros__parameters: {use_sim_time: false}}  # it is the clock
+guard: {ros__parameters: {use_sim_time: true}}
+policy: {ros__parameters: {use_sim_time: true}}
+recorder: {ros__parameters: {use_sim_time: true}}

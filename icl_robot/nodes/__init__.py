@@ -1,0 +1,1 @@
+"""Thin rclpy shells around the decision code, the graph that joins them, and its client."""

@@ -1,0 +1,50 @@
+"""Keeps a simulated graph on this machine and out of any real robot's ROS domain."""
+
+import contextlib
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from icl_robot.errors import UserError
+
+SIM_DOMAIN = 77  # where `icl-robot up sim` and the launch file run, and `--sim` looks
+PRIVATE_DOMAINS = range(78, 102)  # for demos and evaluations; higher ones clash with Linux's ports
+DDS_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_local.xml"
+
+
+def isolated_environment(domain: int) -> dict[str, str]:
+    """The variables that confine a process to ``domain`` on localhost."""
+    if not 1 <= domain <= 101:
+        raise UserError(f"the simulator's domain must be 1 to 101, not {domain}")
+    environment = {
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "CYCLONEDDS_URI": "",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(DDS_PROFILE),
+    }
+    if os.environ.get("ROS_DISTRO") == "humble":  # which knows no discovery range
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment
+
+
+@contextlib.contextmanager
+def private_domain() -> Iterator[int]:
+    """A domain that neither this shell nor another private graph on this machine uses."""
+    for domain in PRIVATE_DOMAINS:
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
+            continue
+        path = Path(tempfile.gettempdir(), f"icl_robot_domain_{domain}.lock")
+        with contextlib.ExitStack() as stack:
+            try:
+                lock = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
+                stack.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                continue
+            yield domain
+            return
+    raise UserError(f"all {len(PRIVATE_DOMAINS)} ROS domains for private simulations are in use")

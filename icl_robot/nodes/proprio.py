@@ -1,0 +1,91 @@
+"""The proprio node: the drivers' joint states as one state of the arm, its tool and its gripper."""
+
+import sys
+from math import inf, isfinite
+from typing import NamedTuple
+
+from sensor_msgs.msg import JointState
+
+from icl_robot.motion.kinematics import Kinematics
+from icl_robot.msg import RobotState
+from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes.shell import Shell, serve
+
+
+class Reading(NamedTuple):
+    stamp: float
+    position: float
+    velocity: float
+
+
+class ProprioNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("proprio")
+        self._preset = preset = self.robot_preset()
+        usual = list(dict.fromkeys(names.JOINT_STATES.get(preset.name, ["joint_states"])))
+        topics = self.parameter("joint_topics", usual, "Where the arm and the gripper report")
+        self._min_period = 0.9 / self.positive("max_rate", 100.0, "States a second, at most")
+        self._gripper_timeout = self.positive("gripper_timeout", 1.0, "Seconds without a width")
+        self._kinematics: Kinematics | None = None
+        self._readings: dict[str, Reading] = {}
+        self._last_stamp = -inf
+
+        self._publisher = self.create_publisher(RobotState, names.ROBOT_STATE, qos.reliable(100))
+        self.on_kinematics(preset, self._on_kinematics)
+        for topic in topics:
+            self.create_subscription(JointState, topic, self._on_joints, qos.BEST_EFFORT)
+
+    def _on_kinematics(self, kinematics: Kinematics) -> None:
+        self._kinematics = kinematics
+
+    def _on_joints(self, message: JointState) -> None:
+        if len(message.position) != len(message.name):
+            self.complain("dropping a joint state that lacks a position for each name")
+            return
+        stamp = convert.seconds(message.header.stamp)
+        for index, (name, position) in enumerate(zip(message.name, message.position, strict=True)):
+            velocity = message.velocity[index] if index < len(message.velocity) else 0.0
+            if isfinite(position):  # a driver reports what it cannot measure as NaN
+                self._readings[name] = Reading(
+                    stamp, position, velocity if isfinite(velocity) else 0
+                )
+        self._publish()
+
+    def _publish(self) -> None:
+        preset, kinematics = self._preset, self._kinematics
+        wanted = (*preset.joint_names, preset.gripper_joint)
+        if missing := [name for name in wanted if name not in self._readings]:
+            self.complain(f"waiting for the joints {', '.join(missing)}")
+            return
+        if kinematics is None:
+            self.complain(f"waiting for the URDF on /{names.ROBOT_DESCRIPTION}")
+            return
+        *arm, gripper = (self._readings[name] for name in wanted)
+        stamp = min(joint.stamp for joint in arm)  # so one silent joint makes the state go stale
+        if 0.0 <= stamp - self._last_stamp < self._min_period:
+            return
+        if stamp - gripper.stamp > self._gripper_timeout:
+            self.complain(f"{preset.gripper_joint} has not been reported for too long")
+            return
+        self._last_stamp = stamp
+        positions = [joint.position for joint in arm]
+        width = preset.width_from_joint(gripper.position)
+        self._publisher.publish(
+            RobotState(
+                header=convert.header(stamp, preset.base_link),
+                joint_names=list(preset.joint_names),
+                positions=convert.floats(positions),
+                velocities=convert.floats([joint.velocity for joint in arm]),
+                base_from_tcp=convert.pose_message(kinematics.base_from_tcp(positions)),
+                gripper_width=width,
+                capsules=convert.floats(kinematics.capsules(positions, width)),
+            )
+        )
+
+
+def main() -> int:
+    return serve(ProprioNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,162 @@
+"""The sim node: a MuJoCo workcell behind the real drivers' topics, and the graph's clock."""
+
+import sys
+import time
+from math import inf
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+
+from icl_robot.action import Demonstrate
+from icl_robot.errors import UserError
+from icl_robot.msg import RgbdFrame, RobotState
+from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes.mounts import read_mount
+from icl_robot.nodes.shell import Shell, serve
+from icl_robot.nodes.sim_drivers import ArmDriver, CameraDriver
+from icl_robot.sim import teacher
+from icl_robot.sim.cameras import Camera
+from icl_robot.sim.workcell import Workcell
+from icl_robot.srv import Rearrange
+
+TICK = 0.02  # simulated seconds between joint states
+MAX_CATCH_UP = 0.08  # the clock gives up any more lost time than this
+MAX_LEAD = 0.12  # how far the clock may run ahead of the graph's newest state
+MAX_HOLD = 5.0  # wall seconds after which that state is taken to have stopped for good
+SETTLING = 0.5
+DISCOVERY = 1.0
+
+
+class SimNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("sim")
+        discovered = time.monotonic() + DISCOVERY
+        self._cell = Workcell(
+            self.parameter("robot", "franka", "franka or ur5e"),
+            self.parameter("task", "bowl", "bowl, stack, button or drawer"),
+            self.parameter("seed", 0, "Chooses the objects and their first layout"),
+            {name: self._read_camera(name) for name in self.camera_names()},
+        )
+        self._frame_period = 1.0 / self.positive("frame_rate", 10.0, "Frames a simulated second")
+        time.sleep(max(0.0, discovered - time.monotonic()))
+        if self.count_publishers(names.ROBOT_DESCRIPTION):
+            raise UserError("a robot or another simulator is in this ROS domain; choose another")
+
+        self._arm = ArmDriver(self, self._cell)
+        self._cameras = [CameraDriver(self, self._cell, name) for name in self._cell.cameras]
+        self._clock_publisher = self.create_publisher(Clock, names.CLOCK, qos.reliable(1))
+        self._sleepers: list[tuple[float, Future]] = []
+        self._next_tick, self._next_frame = time.monotonic(), 0.0
+        self._state_stamp, self._state_heard = 0.0, -inf
+
+        self.create_subscription(RobotState, names.ROBOT_STATE, self._on_state, qos.reliable(1))
+        group = ReentrantCallbackGroup()
+        self.create_service(Trigger, names.CHECK_SUCCESS, self._on_check, callback_group=group)
+        self.create_service(Rearrange, names.REARRANGE, self._on_rearrange, callback_group=group)
+        self._server = ActionServer(
+            self,
+            Demonstrate,
+            names.DEMONSTRATE,
+            self._on_demonstrate,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            callback_group=group,
+        )
+        self.create_wall_timer(TICK, self._keep_time)
+
+    def _read_camera(self, name: str) -> Camera:
+        mount, pose = read_mount(self, name)
+        if mount == RgbdFrame.UNCALIBRATED:
+            raise UserError(f"the simulator needs {name}.mount and {name}.pose to place the camera")
+        focal_length = self.positive(f"{name}.focal_length", Camera.focal_length, "Pixels")
+        return Camera(pose, mount == RgbdFrame.TOOL, focal_length=focal_length)
+
+    def _on_state(self, state: RobotState) -> None:
+        self._state_stamp, self._state_heard = convert.seconds(state.header.stamp), time.monotonic()
+
+    def _keep_time(self) -> None:
+        """Runs at the wall clock's pace, and slower where this process or the graph cannot."""
+        now = time.monotonic()
+        self._next_tick = max(self._next_tick, now - MAX_CATCH_UP)
+        while self._next_tick <= now:
+            if (
+                self._cell.time - self._state_stamp > MAX_LEAD
+                and now - self._state_heard < MAX_HOLD
+            ):
+                self._arm.publish()  # again, in case the last one was lost
+                return
+            self._next_tick += TICK
+            self._tick()
+
+    def _tick(self) -> None:
+        cell = self._cell
+        cell.advance(TICK)
+        self._clock_publisher.publish(Clock(clock=convert.time_message(cell.time)))
+        self._arm.publish()
+        if cell.time >= self._next_frame - TICK / 2:
+            self._next_frame = max(self._next_frame + self._frame_period, cell.time)
+            for camera in self._cameras:
+                camera.publish()
+        for until, future in self._sleepers:
+            if cell.time >= until - TICK / 2:
+                future.set_result(None)
+        self._sleepers = [(until, future) for until, future in self._sleepers if not future.done()]
+
+    async def _sleep(self, seconds: float) -> None:
+        future = Future(executor=self.executor)
+        self._sleepers.append((self._cell.time + seconds, future))
+        await future
+
+    async def _on_check(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        await self._sleep(SETTLING)
+        response.success = self._cell.succeeded()
+        return response
+
+    async def _on_rearrange(
+        self, request: Rearrange.Request, response: Rearrange.Response
+    ) -> Rearrange.Response:
+        with self.answering(response):
+            if self._arm.guided:
+                raise UserError("the teacher is at work")
+            self._cell.rearrange(request.seed)
+            await self._sleep(SETTLING)  # until no frame of the old layout is on its way
+        return response
+
+    async def _on_demonstrate(self, goal: ServerGoalHandle) -> Demonstrate.Result:
+        result = Demonstrate.Result()
+        with self.answering(result):
+            await self._demonstrate(goal)
+        if goal.is_cancel_requested:
+            goal.canceled()
+        elif result.success:
+            goal.succeed()
+        else:
+            goal.abort()
+        return result
+
+    async def _demonstrate(self, goal: ServerGoalHandle) -> None:
+        if self._arm.guided:
+            raise UserError("the teacher is already at work")
+        cell, started = self._cell, self._cell.time
+        hand = teacher.Teacher(cell, goal.request.seed)
+        self._arm.guided = True
+        try:
+            while (command := hand.step()) is not None:
+                if goal.is_cancel_requested:
+                    raise UserError("the demonstration was canceled")
+                cell.follow(command)
+                goal.publish_feedback(Demonstrate.Feedback(elapsed=cell.time - started))
+                await self._sleep(teacher.PERIOD)
+        finally:
+            self._arm.guided = False
+
+
+def main() -> int:
+    return serve(SimNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
