@@ -16,7 +16,9 @@ def finite_array(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Array:
     if array.ndim != len(shape) or any(
         wanted not in (-1, size) for wanted, size in zip(shape, array.shape, strict=True)
     ):
-        raise UserError(f"{name} must have shape {str(shape).replace('-1', 'N')}, not {array.shape}")
+        raise UserError(
+            f"{name} must have shape {str(shape).replace('-1', 'N')}, not {array.shape}"
+        )
     if not np.isfinite(array).all():
         raise UserError(f"{name} holds NaN or infinity")
     return array

@@ -31,7 +31,8 @@ class Step:
         held_width: The width of what the fingers hold afterwards, or 0.
         anchor: The thing worked on, where the step has one of its own.
         follows: The step whose anchor carries this one along, or None for the robot's base.
-        tcp_from_held: For a release, where the grasp's anchor was seen to sit in the hand.
+        appears_late: Whether the anchor came into view only after an earlier step.
+        held_centre: For a release, where the grasped thing was seen to be, in the tool frame.
     """
 
     kind: StepKind
@@ -42,7 +43,8 @@ class Step:
     held_width: float = 0.0
     anchor: Anchor | None = None
     follows: int | None = None
-    tcp_from_held: Array | None = None
+    appears_late: bool = False
+    held_centre: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +63,27 @@ class Lesson:
         seconds = self.times[step.index]
         return f"step {number + 1} of {len(self.steps)} ({action}, {seconds:.1f} s into the demo)"
 
+    def command_before(self, number: int) -> float:
+        return self.steps[number - 1].command if number else self.start_command
+
+    def dwell(self, number: int) -> float:
+        """Seconds for which the tool rests at a step, to within a millimetre or two."""
+        step = self.steps[number]
+        positions = self.base_from_tcp[step.first : step.last + 1, :3, 3]
+        resting = np.linalg.norm(positions - positions[step.index - step.first], axis=1) < 0.0015
+        return float(np.ptp(self.times[step.first : step.last + 1][resting]))
+
     def to_bytes(self) -> bytes:
         arrays = {"times": self.times, "base_from_tcp": self.base_from_tcp}
         steps = []
         for number, step in enumerate(self.steps):
             plain = dict(vars(step))
-            anchor, tcp_from_held = plain.pop("anchor"), plain.pop("tcp_from_held")
+            anchor, held_centre = plain.pop("anchor"), plain.pop("held_centre")
             steps.append(plain)
             if anchor is not None:
                 arrays |= {f"{number}.{name}": array for name, array in vars(anchor).items()}
-            if tcp_from_held is not None:
-                arrays[f"{number}.tcp_from_held"] = tcp_from_held
+            if held_centre is not None:
+                arrays[f"{number}.held_centre"] = held_centre
         header = {"version": LESSON_VERSION, "start_command": self.start_command, "steps": steps}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
@@ -87,7 +99,7 @@ class Lesson:
                 Step(
                     **plain,
                     anchor=_stored_anchor(arrays, number),
-                    tcp_from_held=arrays.get(f"{number}.tcp_from_held"),
+                    held_centre=arrays.get(f"{number}.held_centre"),
                 )
                 for number, plain in enumerate(header["steps"])
             )
