@@ -92,7 +92,7 @@ class Observation:
             object.__setattr__(self, name, float(finite_array(name, getattr(self, name), ())))
         if not -0.01 <= self.gripper_width <= MAX_GRIPPER_WIDTH:
             raise UserError(
-                f"gripper_width is {self.gripper_width}; it must be metres, 0 to {MAX_GRIPPER_WIDTH}"
+                f"gripper_width is {self.gripper_width}; give metres, 0 to {MAX_GRIPPER_WIDTH}"
             )
         for name in ("base_from_tcp", "commanded_base_from_tcp"):
             if getattr(self, name) is not None:

@@ -1,14 +1,13 @@
 """The basics suite: bowl, stack, button and drawer, each from a demo in another layout."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from icl_robot.agent import Actor
 from icl_robot.errors import UserError
 from icl_robot.evaluation.episode import CONDITIONS, run_episode
 from icl_robot.evaluation.statistics import wilson_interval
-from icl_robot.evaluation.workers import run_jobs
+from icl_robot.evaluation.workers import load_policy, run_jobs
 from icl_robot.sim.layouts import TASKS
 
 CONTROL_EPISODES = 5  # of each task
@@ -65,13 +64,6 @@ def _rates(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return rates
 
 
-@lru_cache(maxsize=1)
-def _load(name: str | None) -> Actor:
-    from icl_robot.policy import Policy  # torch is large, and only the workers need it
-
-    return Policy.load() if name is None else Policy.load(name)
-
-
 def _run(robot: str, policy: str | None, demos: int, job: tuple[str, int, str]) -> dict[str, Any]:
     task, seed, condition = job
-    return run_episode(_load(policy), robot, task, seed, condition, demos)
+    return run_episode(load_policy(policy), robot, task, seed, condition, demos)

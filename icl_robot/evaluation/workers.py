@@ -4,9 +4,12 @@ import multiprocessing
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
 from typing import TypeVar
 
 from tqdm import tqdm
+
+from icl_robot.policy import Policy
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -18,6 +21,12 @@ _ONE_THREAD = {
     "OPENCV_FOR_THREADS_NUM": "1",
     "LP_NUM_THREADS": "0",  # Mesa's software renderer; 0 draws in the calling thread
 }
+
+
+@lru_cache(maxsize=1)
+def load_policy(name: str | None) -> Policy:
+    """The policy of that name or the default, loaded once in each process."""
+    return Policy.load() if name is None else Policy.load(name)
 
 
 def run_jobs(

@@ -43,7 +43,7 @@ class _Stretch:
 
 
 class Route:
-    """Legs between a lesson's stops: the steps at which the tool works on something, and its end."""
+    """Legs between a lesson's stops: the steps that work on something, and the demo's end."""
 
     def __init__(self, lesson: Lesson, placements: Mapping[int, Placement], cloud: Array) -> None:
         self.lesson, self.placements, self.cloud = lesson, placements, cloud
