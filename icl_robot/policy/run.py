@@ -125,6 +125,7 @@ class Run:
             leg, elapsed, stamp = self.legs[0], max(self._now.stamp - stamp, 0.0), self._now.stamp
             reached = leg.time_of(self._tool, reached, self.clock + elapsed)
             self.clock = float(np.clip(self.clock + elapsed, reached, reached + _LONGEST_LEAD))
+            advanced_at += max(elapsed - CHUNK_TIMES[-1], 0.0)  # waiting for a chunk is no block
             if reached > advanced_to + 0.03:
                 advanced_at, advanced_to = stamp, reached
             remaining, stalled = float(separation(self._tool, leg.end)), stamp - advanced_at
