@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from icl_robot.memory.store import Store
     from icl_robot.nodes.client import Client
 
-DISCOVERY = 2.0  # seconds to look for a memory node before opening the folder
+DISCOVERY = 4.0  # seconds to look for a memory node before opening the folder
 
 
 def add_verbs(verbs: Any) -> None:
@@ -49,8 +50,10 @@ def _open(arguments: argparse.Namespace) -> Iterator["Client | Store"]:
     with options.connect(arguments) as client:
         if client.serves(names.LIST_EPISODES, DISCOVERY):
             yield client
-        else:
-            yield Store(default_store(options.is_simulated(arguments)))
+            return
+    store = Store(default_store(options.is_simulated(arguments)))
+    print(f"No memory node answers, so this is the store in {store.root}", file=sys.stderr)
+    yield store
 
 
 def list_episodes(arguments: argparse.Namespace) -> int:

@@ -133,7 +133,9 @@ def braking(command: JointCommand, elapsed: float) -> JointCommand:
 
 
 def _position_at(command: JointCommand, time: float | Array) -> Array:
-    return np.stack([np.interp(time, command.times, joint) for joint in command.positions.T], -1)
+    start = command.positions[0] - command.times[0] * command.velocities[0]  # no point gives it
+    times, path = np.append(0.0, command.times), np.vstack([start, command.positions])
+    return np.stack([np.interp(time, times, joint) for joint in path.T], -1)
 
 
 def _still_ahead(command: JointCommand, joints: Array, age: float) -> JointCommand:

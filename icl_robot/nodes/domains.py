@@ -1,9 +1,8 @@
 """Keeps a simulated graph on this machine and out of any real robot's ROS domain."""
 
 import contextlib
-import fcntl
 import os
-import tempfile
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,20 +30,26 @@ def isolated_environment(domain: int) -> dict[str, str]:
     return environment
 
 
+def claim(name: str) -> socket.socket | None:
+    """A machine-wide lock, or None if it is taken. It lasts until it is closed or its process ends.
+
+    An abstract socket's name reaches as far as localhost does, and leaves no file behind.
+    """
+    lock = socket.socket(socket.AF_UNIX)
+    try:
+        lock.bind(f"\0icl_robot/{name}")
+    except OSError:
+        lock.close()
+        return None
+    return lock
+
+
 @contextlib.contextmanager
 def private_domain() -> Iterator[int]:
     """A domain that neither this shell nor another private graph on this machine uses."""
     for domain in PRIVATE_DOMAINS:
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
-            continue
-        path = Path(tempfile.gettempdir(), f"icl_robot_domain_{domain}.lock")
-        with contextlib.ExitStack() as stack:
-            try:
-                lock = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
-                stack.callback(os.close, lock)
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:
-                continue
-            yield domain
+        if str(domain) != os.environ.get("ROS_DOMAIN_ID") and (lock := claim(f"domain/{domain}")):
+            with lock:
+                yield domain
             return
     raise UserError(f"all {len(PRIVATE_DOMAINS)} ROS domains for private simulations are in use")

@@ -15,6 +15,7 @@ from icl_robot.action import Demonstrate
 from icl_robot.errors import UserError
 from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes.domains import claim
 from icl_robot.nodes.mounts import read_mount
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.nodes.sim_drivers import ArmDriver, CameraDriver
@@ -28,13 +29,14 @@ MAX_CATCH_UP = 0.08  # the clock gives up any more lost time than this
 MAX_LEAD = 0.12  # how far the clock may run ahead of the graph's newest state
 MAX_HOLD = 5.0  # wall seconds after which that state is taken to have stopped for good
 SETTLING = 0.5
-DISCOVERY = 1.0
 
 
 class SimNode(Shell):
     def __init__(self) -> None:
         super().__init__("sim")
-        discovered = time.monotonic() + DISCOVERY
+        self._only_simulator = claim(f"simulator/{self.context.get_domain_id()}")
+        if self._only_simulator is None:
+            raise UserError("another simulator is in this ROS domain; stop it, or choose another")
         self._cell = Workcell(
             self.parameter("robot", "franka", "franka or ur5e"),
             self.parameter("task", "bowl", "bowl, stack, button or drawer"),
@@ -42,9 +44,6 @@ class SimNode(Shell):
             {name: self._read_camera(name) for name in self.camera_names()},
         )
         self._frame_period = 1.0 / self.positive("frame_rate", 10.0, "Frames a simulated second")
-        time.sleep(max(0.0, discovered - time.monotonic()))
-        if self.count_publishers(names.ROBOT_DESCRIPTION):
-            raise UserError("a robot or another simulator is in this ROS domain; choose another")
 
         self._arm = ArmDriver(self, self._cell)
         self._cameras = [CameraDriver(self, self._cell, name) for name in self._cell.cameras]
@@ -66,6 +65,12 @@ class SimNode(Shell):
             callback_group=group,
         )
         self.create_wall_timer(TICK, self._keep_time)
+        self.create_wall_timer(0.5, self._keep_away_from_robots)
+
+    def _keep_away_from_robots(self) -> None:
+        # Ending this node ends the graph.
+        if self.count_publishers(names.ROBOT_DESCRIPTION) > 1:
+            raise UserError("a robot's driver is in this ROS domain; choose another")
 
     def _read_camera(self, name: str) -> Camera:
         mount, pose = read_mount(self, name)
