@@ -54,8 +54,10 @@ class Kinematics:
         self._links = {name: model.getBodyId(name) for name in links}
         flange = model.frames[self._links[preset.flange_link]]
         placement = flange.placement * pin.SE3(preset.flange_from_tcp)
+        # Pinocchio 2, the release for NumPy 1, has the older name.
+        parent = flange.parentJoint if hasattr(flange, "parentJoint") else flange.parent
         self._tcp = model.addFrame(
-            pin.Frame("icl_robot_tcp", flange.parentJoint, placement, pin.FrameType.OP_FRAME)
+            pin.Frame("icl_robot_tcp", parent, 0, placement, pin.FrameType.OP_FRAME)
         )
         self._model, self._data = model, model.createData()
         self._neutral = pin.neutral(model)
