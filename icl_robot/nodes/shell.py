@@ -148,6 +148,7 @@ def serve(make_node: Callable[[], Shell]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # `ros2 launch` repeats a terminal's Ctrl-C
         rclpy.try_shutdown()
     return 0
 
