@@ -1,6 +1,8 @@
 """The look and shape of a place that a demo works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from icl_robot.geometry.poses import Array
 
@@ -32,6 +34,15 @@ class Anchor:
         return self.weights @ self.points / self.weights.sum()
 
     @property
+    def radius(self) -> float:
+        """The distance from the centre within which most of the thing lies."""
+        return float(np.percentile(np.linalg.norm(self.body - self.centre, axis=1), 90))
+
+    @property
     def body(self) -> Array:
         """The points that surely belong to the thing."""
         return self.points[self.weights > 0.4 * self.weights.max()]
+
+    def only(self, kept: Array) -> "Anchor":
+        names = ("points", "normals", "colours", "descriptors", "weights")
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})

@@ -82,7 +82,7 @@ def draw_trial(views: Sequence[CameraFrame], condition: str, name: str, rng: Gen
             shift = rng.uniform(0.03, 0.06) * np.array([np.cos(heading), np.sin(heading), 0.0])
             alone = turn_about(site, np.array(rng.uniform(-0.25, 0.25)), shift)
             now, in_sight = move_alone(now, mask, alone)
-            if in_sight < 0.9:
+            if in_sight < 0.8:  # It went behind something, or turned its face away.
                 continue
         shift = np.append(rng.uniform(-0.15, 0.15, 2), 0.0)
         whole = turn_about(site, np.array(rng.uniform(-np.pi / 2, np.pi / 2)), shift)

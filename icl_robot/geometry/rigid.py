@@ -1,17 +1,19 @@
 """Rigid fits of upright things: a turn about z and a shift."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from icl_robot.geometry.poses import Array, planar_pose
 
 
-def upright_step(source: Array, target: Array, information: Array) -> Array:
-    """One Gauss-Newton step, for each of K problems, that carries ``source`` towards ``target``.
+def upright_step(source: Array, pulls: Sequence[tuple[Array, Array]]) -> Array:
+    """One Gauss-Newton step, for each of K problems, that carries ``source`` towards targets.
 
     Args:
         source: (K, N, 3).
-        target: (K, N, 3).
-        information: (K, N, 3, 3), how much each direction of each pair's error counts.
+        pulls: Targets (K, N, 3), each with how much every direction of the error counts,
+            (K, N, 3, 3).
 
     Returns:
         (K, 4, 4) motions. A direction that the pairs leave open stays still.
@@ -22,9 +24,11 @@ def upright_step(source: Array, target: Array, information: Array) -> Array:
     jacobian = np.zeros((*source.shape, 4))
     jacobian[..., :3] = np.eye(3)
     jacobian[..., 0, 3], jacobian[..., 1, 3] = -arm[..., 1], arm[..., 0]
-    weighted = (information @ jacobian).reshape(count, -1, 4).swapaxes(1, 2)
-    hessian = weighted @ jacobian.reshape(count, -1, 4) + 1e-9 * np.eye(4)
-    step = np.linalg.solve(hessian, weighted @ (target - source).reshape(count, -1, 1))[..., 0]
+    information = sum(weights for _, weights in pulls)
+    force = sum(np.einsum("...ij,...j", weights, target - source) for target, weights in pulls)
+    transposed = jacobian.reshape(count, -1, 4).swapaxes(1, 2)
+    hessian = transposed @ (information @ jacobian).reshape(count, -1, 4) + 1e-9 * np.eye(4)
+    step = np.linalg.solve(hessian, transposed @ np.reshape(force, (count, -1, 1)))[..., 0]
     return turn_about(pivot, step[:, 3], step[:, :3])
 
 

@@ -14,7 +14,11 @@ from icl_robot.perception.view import COLOUR_METRES, View
 
 _DEPTH_TOLERANCE = 0.01
 _HIDDEN_COST = 0.25
-_SLIDING_WEIGHT = 0.15
+_SLIDING_WEIGHT = 0.05
+_LOOKALIKE_WEIGHT = 0.25
+_LOOKALIKE_SCALE = 0.018
+_LEVEL_WEIGHT = 0.15
+_LEVEL_SCALE = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,19 @@ class Fit:
 
 
 def align(
-    anchor: Anchor, view: View, motions: Array, scales: tuple[float, ...], count: int | None = None
+    anchor: Anchor,
+    view: View,
+    motions: Array,
+    scales: tuple[float, ...],
+    count: int | None = None,
+    lookalikes: Array | None = None,
 ) -> Array:
     """Pulls the anchor's first ``count`` points onto the surface, one step for each error scale.
 
     Pairs agree in colour too, and count mostly along the normal, because two views sample a face
-    at different places. Points that the camera cannot see do not pull.
+    at different places. Points that the camera cannot see do not pull. What shape leaves open,
+    such as sliding along a face, is settled by ``lookalikes``: (N, 3) places that the points'
+    descriptors match. Things tend to stay at their height, which pulls a little too.
     """
     surface = view.surface
     colours, weights = anchor.colours[:count], anchor.weights[:count]
@@ -54,7 +65,16 @@ def align(
         seen &= view.gaps(points) > -_DEPTH_TOLERANCE - scale
         pull = weights * found * np.where(seen, 1.0, 0.05) / (1.0 + error) / (1.0 + tint)
         information = normals[..., :, None] * normals[..., None, :] + _SLIDING_WEIGHT * np.eye(3)
-        motions = upright_step(points, target, pull[..., None, None] * information) @ motions
+        pulls = [(target, pull[..., None, None] * information)]
+        weak = weights * seen
+        risen = points[..., 2] - anchor.points[:count, 2]
+        level = _LEVEL_WEIGHT * weak / (1.0 + (risen / _LEVEL_SCALE) ** 2) ** 2
+        pulls.append((anchor.points[:count], level[..., None, None] * np.diag([0.0, 0.0, 1.0])))
+        if lookalikes is not None:
+            miss = np.sum((lookalikes[:count] - points) ** 2, axis=-1) / _LOOKALIKE_SCALE**2
+            alike = _LOOKALIKE_WEIGHT * weak / (1.0 + miss) ** 2
+            pulls.append((lookalikes[:count], alike[..., None, None] * np.eye(3)))
+        motions = upright_step(points, pulls) @ motions
     return motions
 
 

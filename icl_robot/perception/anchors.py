@@ -11,6 +11,7 @@ from icl_robot.perception.view import View
 
 MIN_POINTS = 12
 ON_SUPPORT = 0.006
+_FLAT = 0.01
 _MAX_POINTS = 400
 _REACH = 0.11
 _LIGHTEST = 0.08
@@ -20,12 +21,16 @@ def off_support(view: View, level: Array | None) -> Array:
     """The usable cells that are not the table."""
     if level is None:
         return view.usable
-    return view.usable & (height_above(view.points, level) > ON_SUPPORT)
+    heights = np.where(view.usable, height_above(view.points, level), 0.0)
+    # Noise lifts patches of a flat thing a little, but those lead up to nothing higher.
+    raised = heights > ON_SUPPORT
+    joined = ndimage.binary_propagation(heights > _FLAT, mask=ndimage.binary_dilation(raised))
+    return np.asarray(raised & joined)
 
 
 def marks_on_support(view: View, level: Array) -> Array:
     """Cells of flat things, such as a coaster: level with the table, but of another colour."""
-    flat = view.usable & (np.abs(height_above(view.points, level)) <= ON_SUPPORT)
+    flat = view.usable & (np.abs(height_above(view.points, level)) <= _FLAT)
     rim = flat.copy()
     rim[6:-6, 6:-6] = False
     if not rim.any():
@@ -45,7 +50,9 @@ def cut_anchor(view: View, things: Array, seeds: Array) -> Anchor | None:
         return None
     cells = cells[thin(view.points[tuple(cells.T)], 0.003)]
     random = np.random.default_rng(0)
-    cells = random.permutation(cells)[:_MAX_POINTS]
+    # Sure points come first, and are the ones kept.
+    order = np.argsort(random.exponential(size=len(cells)) / membership[tuple(cells.T)] ** 0.5)
+    cells = cells[order[:_MAX_POINTS]]
     chosen = tuple(cells.T)
     halo, halo_colours = _halo(view, membership > 0.4)
     kept = random.permutation(len(halo))[:80]
@@ -71,6 +78,7 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
     seed_features = features[seeded][:: max(1, int(seeded.sum()) // 50)]
     strangeness = 1.0 - (features @ seed_features.T).max(axis=1)
 
+    strides = [_usual_stride(view.points, axis) for axis in (0, 1)]
     starts, ends, costs = [], [], []
     for offset in ((0, 1), (1, 0), (0, 3), (3, 0)):  # The long ones step over holes in the depth.
         neighbour = number[tuple((cells + 3 + offset).T)]
@@ -80,9 +88,11 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
         crease = np.einsum("ni,ni->n", normals[start] - normals[end], step) / (length + 1e-9)
         tint = np.linalg.norm(colours[end] - colours[start], axis=1)
         span = max(offset)
+        # A face that is seen at a grazing angle has long steps too, but one after another.
+        usual = span * strides[offset[0] == 0][things][start]
         cost = (
             length / 0.16
-            + np.maximum(length - 0.004 - 0.003 * span, 0.0) / 0.015
+            + np.maximum(length - 0.004 - usual, 0.0) / 0.015
             + 0.8 * np.maximum(crease - 0.15 * span, 0.0)
             + 0.2 * np.maximum(tint - 0.2, 0.0) * (1.0 if span == 1 else 1.3)
         )
@@ -94,6 +104,14 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
     membership = np.zeros(things.shape)
     membership[things] = np.exp(-((crossing / 1.2) ** 2) - (strangeness / 0.42) ** 4)
     return membership
+
+
+def _usual_stride(points: Array, axis: int) -> Array:
+    """The typical distance between neighbouring cells along an image axis."""
+    lengths = np.linalg.norm(np.roll(points, -1, axis) - points, axis=2)
+    return np.clip(
+        1.3 * ndimage.median_filter(lengths, (7, 1) if axis == 0 else (1, 7)), 0.003, 0.014
+    )
 
 
 def _halo(view: View, body: Array) -> tuple[Array, Array]:

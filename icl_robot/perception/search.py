@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 
 from icl_robot.context.anchor import Anchor
 from icl_robot.geometry.clouds import thin
-from icl_robot.geometry.poses import Array, angle_between, planar_pose, transform_points
+from icl_robot.geometry.poses import Array, planar_pose, transform_points, yaw_of
+from icl_robot.geometry.rigid import turn_about
 from icl_robot.perception.alignment import align, judge
 from icl_robot.perception.scene import Scene
 from icl_robot.perception.view import View
@@ -17,6 +18,10 @@ WEAKEST_SCORE = 0.3
 AMBIGUOUS_RATIO = 0.92
 _CANDIDATES = 4
 _SAMPLE = 120
+_COARSE = (0.015, 0.012, 0.009, 0.006, 0.005)
+_FINE = (0.006,) * 3 + (0.004,) * 5
+_SAME_TURN = 0.25
+_SAME_PLACE = 0.018
 _YAWS = np.linspace(-np.pi, np.pi, 24, endpoint=False)
 
 
@@ -40,8 +45,7 @@ def find(anchor: Anchor, scene: Scene) -> list[Match]:
         raise NotFound(f"the best match scores {best.score:.2f}, and {WEAKEST_SCORE} is needed")
     centres = transform_points(np.array([m.now_from_demo for m in matches]), anchor.centre[None])
     apart = np.linalg.norm(centres[:, 0] - centres[0, 0], axis=1)
-    spread = np.sqrt(np.mean(np.sum((anchor.body - anchor.centre) ** 2, axis=1)))
-    elsewhere = apart > max(2.0 * spread, 0.03)
+    elsewhere = apart > max(1.4 * anchor.radius, 0.03)
     for match, distance in zip(matches, apart * elsewhere, strict=True):
         if distance and match.score > AMBIGUOUS_RATIO * best.score:
             raise NotFound(f"two things {distance * 100:.0f} cm apart match it equally well")
@@ -88,31 +92,40 @@ def _fits(anchor: Anchor, view: View, place: Array) -> list[Match]:
     """Tries every turn at one place, with descriptors from a close crop."""
     surface = view.surface
     similarity = anchor.descriptors @ view.descriptors_at(surface.cells).T
-    motions = _vote(anchor, view, place, similarity)
-    motions = align(anchor, view, motions, (0.015, 0.012, 0.009, 0.006, 0.005), _SAMPLE)
+    lookalikes = _lookalikes(anchor, view, place, similarity)
+    motions = _vote(anchor, lookalikes)
+    motions = align(anchor, view, motions, _COARSE, _SAMPLE, lookalikes)
     likeness = np.clip((similarity - 0.2) / 0.55, 0.0, 1.0)
-    scores = judge(anchor, view, motions, likeness).score
-    kept = _distinct(anchor, motions, scores, 0.6 * scores.max())
-    if scores.max() > 0.5 * WEAKEST_SCORE:
-        motions = align(anchor, view, motions[kept], (0.006,) * 3 + (0.004,) * 5)
-        scores = judge(anchor, view, motions, likeness).score
-        kept = _distinct(anchor, motions, scores, 0.0)
-    return [Match(motions[index], float(scores[index])) for index in kept]
+    matches = _merged(anchor, motions, _scores(anchor, view, motions, likeness))
+    if matches[0].score < 0.5 * WEAKEST_SCORE:
+        return matches[:1]
+    motions = np.array([m.now_from_demo for m in matches if m.score >= 0.6 * matches[0].score])
+    motions = align(anchor, view, motions, _FINE, None, lookalikes)
+    return _merged(anchor, motions, _scores(anchor, view, motions, likeness))
 
 
-def _vote(anchor: Anchor, view: View, place: Array, similarity: Array) -> Array:
-    """For each turn, the shift on which most descriptor matches agree."""
+def _scores(anchor: Anchor, view: View, motions: Array, likeness: Array) -> Array:
+    """A thing is a little likelier to stand at its old height than at another."""
+    risen = np.abs(motions[:, 2, 3]) > 0.02
+    return judge(anchor, view, motions, likeness).score * np.where(risen, 0.88, 1.0)
+
+
+def _lookalikes(anchor: Anchor, view: View, place: Array, similarity: Array) -> Array:
+    """For each anchor point, the surface point near ``place`` that is most like it."""
     surface = view.surface
-    spaced = thin(surface.points, 0.005)
+    spaced = thin(surface.points, 0.004)
     distance = np.linalg.norm(surface.points[spaced] - place, axis=1)
-    affinity = similarity[:_SAMPLE, spaced] - np.maximum(distance - 0.05, 0.0) * 3.0
-    tint = cdist(anchor.colours[:_SAMPLE], surface.colours[spaced], "sqeuclidean")
-    affinity += 0.25 * np.exp(-0.5 * tint)
-    affinity += 0.15 * anchor.normals[:_SAMPLE, 2:] * surface.normals[spaced, 2]
-    targets = surface.points[spaced[affinity.argmax(axis=1)]]
+    affinity = similarity[:, spaced] - np.maximum(distance - anchor.radius - 0.03, 0.0) * 3.0
+    tint = cdist(anchor.colours, surface.colours[spaced], "sqeuclidean")
+    affinity += 0.1 * np.exp(-0.5 * tint)
+    affinity -= 0.05 * np.abs(anchor.normals[:, 2:] - surface.normals[spaced, 2])
+    return np.asarray(surface.points[spaced[affinity.argmax(axis=1)]])
 
+
+def _vote(anchor: Anchor, lookalikes: Array) -> Array:
+    """For each turn, the shift on which most descriptor matches agree."""
     motions = planar_pose(_YAWS)
-    shifts = targets - transform_points(motions, anchor.points[:_SAMPLE])
+    shifts = lookalikes[:_SAMPLE] - transform_points(motions, anchor.points[:_SAMPLE])
     for motion, votes in zip(motions, shifts, strict=True):
         agreement = np.exp(-0.5 * cdist(votes, votes, "sqeuclidean") / 0.015**2)
         agreement *= anchor.weights[:_SAMPLE]
@@ -121,13 +134,18 @@ def _vote(anchor: Anchor, view: View, place: Array, similarity: Array) -> Array:
     return motions
 
 
-def _distinct(anchor: Anchor, motions: Array, scores: Array, floor: float) -> list[int]:
-    centres = transform_points(motions, anchor.centre[None])[:, 0]
-    kept: list[int] = []
+def _merged(anchor: Anchor, motions: Array, scores: Array) -> list[Match]:
+    """Fits that differ by no more than noise does become one, their weighted mean. Best first."""
+    centres, yaws = transform_points(motions, anchor.centre[None])[:, 0], yaw_of(motions)
+    left, matches = np.ones(len(scores), dtype=bool), []
     for index in np.argsort(-scores):
-        same = (angle_between(motions[kept], motions[index]) < 0.2) & (
-            np.linalg.norm(centres[kept] - centres[index], axis=1) < 0.01
-        )
-        if scores[index] >= floor and not same.any():
-            kept.append(int(index))
-    return kept
+        if left[index]:
+            turns = (yaws - yaws[index] + np.pi) % (2.0 * np.pi) - np.pi
+            apart = np.linalg.norm(centres - centres[index], axis=1)
+            same = left & (np.abs(turns) < _SAME_TURN) & (apart < _SAME_PLACE)
+            left &= ~same
+            weights = np.exp((scores[same] - scores[index]) / 0.05)
+            yaw = yaws[index] + np.average(turns[same], weights=weights)
+            shift = np.average(centres[same], axis=0, weights=weights) - anchor.centre
+            matches.append(Match(turn_about(anchor.centre, yaw, shift), float(scores[index])))
+    return matches

@@ -1,7 +1,7 @@
 """Which thing a demo works on at a given moment, and the best frame to cut its anchor from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -11,7 +11,7 @@ from icl_robot.context.observation import Observation
 from icl_robot.geometry.clouds import thin
 from icl_robot.geometry.poses import Array, invert, transform_points
 from icl_robot.perception.alignment import judge
-from icl_robot.perception.anchors import cut_anchor, marks_on_support, off_support
+from icl_robot.perception.anchors import MIN_POINTS, cut_anchor, marks_on_support, off_support
 from icl_robot.perception.scene import Scene
 from icl_robot.perception.view import View
 
@@ -108,7 +108,8 @@ class Footage:
             fit = judge(anchor, view, np.eye(4)[None])
             if fit.vacated[0] > 0.2:
                 stayed = (fit.support[0] > 0.6) & (np.abs(view.gaps(anchor.points)) < 0.004)
-                anchor = replace(anchor, weights=anchor.weights * np.where(stayed, 0.1, 1.0))
+                if np.count_nonzero(~stayed) >= MIN_POINTS:
+                    anchor = anchor.only(~stayed)
         return anchor
 
 

@@ -133,7 +133,7 @@ class _Student:
                 body = transform_points(pose @ invert(self._poses[grasp.index]), anchor.body)
                 underside = np.append(body[:, :2].mean(axis=0), np.percentile(body[:, 2], 2))
                 step = replace(step, held_centre=self._held_centre(grasp, swing.start))
-        anchored = self._anchored(step, underside, beneath(underside), _BESIDE, grasp)
+        anchored = self._anchored(step, underside, beneath(underside), _REACH, grasp)
         self._add(anchored or step)
         self._grasp, self._holding = None, False
 
