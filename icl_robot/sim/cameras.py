@@ -22,6 +22,11 @@ class Camera:
     Attributes:
         mount_from_camera: The optical frame in the base frame or, ``on_wrist``, the tool frame.
         focal_length: Pixels.
+        delay: Seconds by which a frame's stamp is later than its exposure.
+        depth_scale: Reported depth over true depth.
+        warp: The further share by which depth is too long in the image's corners.
+        flying_pixels: Whether depth blends near and far surfaces at their edges.
+        calibrated: Whether its frames carry its true pose.
     """
 
     mount_from_camera: Array
@@ -29,15 +34,39 @@ class Camera:
     width: int = 640
     height: int = 480
     focal_length: float = 615.0
+    delay: float = 0.0
+    depth_scale: float = 1.0
+    warp: float = 0.0
+    flying_pixels: bool = False
+    calibrated: bool = True
 
     @property
     def intrinsics(self) -> Array:
         focal, cx, cy = self.focal_length, (self.width - 1) / 2, (self.height - 1) / 2
         return np.array([(focal, 0.0, cx), (0.0, focal, cy), (0.0, 0.0, 1.0)])
 
+    def stretch(self, x: Array, y: Array) -> Array:
+        """Reported depth over true depth, along the rays (x, y, 1)."""
+        corner = (self.width**2 + self.height**2) / (2 * self.focal_length) ** 2
+        return np.asarray(self.depth_scale * (1.0 + self.warp * (x * x + y * y) / corner))
+
 
 FRONT_CAMERA = Camera(look_at((1.02, 0.10, 0.59), (0.47, 0.0, 0.02)))
 WRIST_CAMERA = Camera(look_at((0.07, 0.0, -0.10), (0.0, 0.0, 0.15)), True, focal_length=430.0)
+
+
+def bias(depth: Array, camera: Camera) -> Array:
+    """A perfect render with the camera's systematic errors."""
+    if camera.flying_pixels:
+        # Wider than the holes that `spoil` cuts at edges, so that many survive.
+        edges = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > EDGE_JUMP
+        depth = np.where(edges, cv2.GaussianBlur(depth, (5, 5), 0), depth)
+    if camera.depth_scale != 1.0 or camera.warp:
+        (focal, _, cx), (_, _, cy), _ = camera.intrinsics
+        rows, columns = np.ogrid[: camera.height, : camera.width]
+        stretch = camera.stretch((columns - cx) / focal, (rows - cy) / focal)
+        depth = depth * stretch.astype(np.float32)
+    return depth
 
 
 def spoil(rgb: Array, depth: Array, rng: Generator) -> tuple[Array, Array]:

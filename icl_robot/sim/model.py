@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, tostring
 import numpy as np
 from numpy.random import Generator
 
-from icl_robot.geometry.poses import Array, quaternion_of
+from icl_robot.geometry.poses import Array, make_pose, quaternion_of
 from icl_robot.motion.presets import RobotPreset
 from icl_robot.sim.arms import Arm, add
 from icl_robot.sim.cameras import Camera
@@ -33,18 +33,17 @@ def build_model(
     cameras: Mapping[str, Camera],
     table_pattern: int,
     rng: Generator,
+    spacer: float = 0.0,
 ) -> mujoco.MjModel:
     """The arm's joints come first in ``qpos`` and in ``ctrl``, then the two fingers."""
     root = Element("mujoco")
     _add_settings(root, cameras, rng)
     assets, world = add(root, "asset"), add(root, "worldbody")
-    tool = _add_arm(root, world, arm, preset)
+    tool = _add_arm(root, world, arm, preset, spacer)
     _add_room(world, rng)
     for name, camera in cameras.items():
         fovy = np.degrees(2 * np.arctan(camera.height / 2 / camera.focal_length))
-        # MuJoCo's cameras look along -z, with y up.
-        pose = camera.mount_from_camera @ np.diag([1.0, -1.0, -1.0, 1.0])
-        add(tool if camera.on_wrist else world, "camera", name=name, fovy=fovy, **_placed(pose))
+        add(tool if camera.on_wrist else world, "camera", name=name, fovy=fovy)
 
     images = {"table": table_texture(table_pattern)}
     for index, prop in enumerate(props):
@@ -63,6 +62,12 @@ def build_model(
         start = model.tex_adr[model.texture(name).id]
         model.tex_data[start : start + image.size] = image.ravel()
     return model
+
+
+def place_camera(model: mujoco.MjModel, name: str, camera: Camera) -> None:
+    # MuJoCo's cameras look along -z, with y up.
+    placed = _placed(camera.mount_from_camera @ np.diag([1.0, -1.0, -1.0, 1.0]))
+    model.camera(name).pos, model.camera(name).quat = placed["pos"], placed["quat"]
 
 
 def _placed(pose: Array) -> dict[str, Array]:
@@ -110,7 +115,9 @@ def _add_room(world: Element, rng: Generator) -> None:
         )  # fmt: skip
 
 
-def _add_arm(root: Element, world: Element, arm: Arm, preset: RobotPreset) -> Element:
+def _add_arm(
+    root: Element, world: Element, arm: Arm, preset: RobotPreset, spacer: float
+) -> Element:
     """Returns the body that is the tool frame."""
     actuators, joint_names = add(root, "actuator"), iter(preset.joint_names)
     body = add(world, "body", name=preset.base_link)
@@ -129,7 +136,10 @@ def _add_arm(root: Element, world: Element, arm: Arm, preset: RobotPreset) -> El
                 forcerange=(-link.torque, link.torque),
             )  # fmt: skip
 
-    tool = add(body, "body", name="tool", gravcomp=1, **_placed(preset.flange_from_tcp))
+    if spacer:
+        _add_shell(body, np.array([(0, 0, 0, 0, 0, spacer, 0.035)]))
+    flange_from_tool = preset.flange_from_tcp @ make_pose((0, 0, spacer))
+    tool = add(body, "body", name="tool", gravcomp=1, **_placed(flange_from_tool))
     centre = (0, 0, arm.fingertip - 2 * arm.finger[2] - arm.palm[2])
     grey, dark = (0.8, 0.8, 0.8, 1), (0.15, 0.15, 0.16, 1)
     add(tool, "geom", type="box", size=arm.palm, pos=centre, mass=0.7, rgba=grey, **_ROBOT_CONTACT)

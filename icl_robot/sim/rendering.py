@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from icl_robot.context.observation import CameraFrame
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array
-from icl_robot.sim.cameras import Camera, spoil
+from icl_robot.sim.cameras import Camera, bias, spoil
 from icl_robot.sim.engine import mujoco
+from icl_robot.sim.model import place_camera
 
 
 class _Painter:
@@ -50,6 +52,7 @@ class _Painter:
             self._load(model)
         data, view = self._data, mujoco.MjvCamera()
         data.qpos[:] = qpos
+        place_camera(model, name, camera)  # where it was then; it may have been moved since
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         mujoco.mj_camlight(model, data)
@@ -68,37 +71,42 @@ class _Painter:
 _PAINTER = _Painter()
 
 
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """What one camera saw, and the pose and stamp that its frame is to carry."""
+
+    camera: Camera
+    qpos: Array
+    base_from_camera: Array | None
+    stamp: float | None
+
+
 class LazyFrames(Mapping[str, CameraFrame]):
     """The cameras at one moment. A frame is the same whenever it is first read."""
 
     def __init__(
-        self,
-        model: mujoco.MjModel,
-        qpos: Array,
-        cameras: Mapping[str, Camera],
-        base_from_tcp: Array,
-        noise_seed: tuple[int, ...],
+        self, model: mujoco.MjModel, exposures: dict[str, Exposure], noise_seed: tuple[int, ...]
     ) -> None:
-        self._model, self._qpos, self._cameras = model, qpos.copy(), dict(cameras)
-        self._base_from_tcp, self._noise_seed = base_from_tcp, noise_seed
+        self._model, self._exposures, self._noise_seed = model, exposures, noise_seed
         self._drawn: dict[str, CameraFrame] = {}
 
     def __getitem__(self, name: str) -> CameraFrame:
         if name not in self._drawn:
-            camera = self._cameras[name]
-            rng = np.random.default_rng([*self._noise_seed, list(self._cameras).index(name)])
-            rgb, depth = _PAINTER.paint(self._model, self._qpos, name, camera)
-            pose = camera.mount_from_camera
-            if camera.on_wrist:
-                pose = self._base_from_tcp @ pose
-            self._drawn[name] = CameraFrame(*spoil(rgb, depth, rng), camera.intrinsics, pose)
+            shot = self._exposures[name]
+            rng = np.random.default_rng([*self._noise_seed, list(self._exposures).index(name)])
+            rgb, depth = _PAINTER.paint(self._model, shot.qpos, name, shot.camera)
+            rgb, depth = spoil(rgb, bias(depth, shot.camera), rng)
+            intrinsics = shot.camera.intrinsics
+            self._drawn[name] = CameraFrame(
+                rgb, depth, intrinsics, shot.base_from_camera, shot.stamp
+            )
         return self._drawn[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._cameras
+        return name in self._exposures
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._cameras)
+        return iter(self._exposures)
 
     def __len__(self) -> int:
-        return len(self._cameras)
+        return len(self._exposures)

@@ -1,11 +1,13 @@
 """An arm at a table, with cameras, behind the interface of a trajectory controller."""
 
+from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from icl_robot.context.checks import finite_array
+from icl_robot.context.checks import finite_array, rigid_pose
 from icl_robot.context.observation import CameraFrame, Observation
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array, make_pose
@@ -15,13 +17,15 @@ from icl_robot.motion.trajectory import JointCommand
 from icl_robot.sim.arms import ARMS, write_urdf
 from icl_robot.sim.cameras import FRONT_CAMERA, Camera
 from icl_robot.sim.engine import mujoco
+from icl_robot.sim.flaws import Flaws, bent
 from icl_robot.sim.judge import Judge
 from icl_robot.sim.layouts import TASKS, arrange, choose_objects
 from icl_robot.sim.model import GRIP_FORCE, SERVO_LAG, TIMESTEP, build_model, prop_name
-from icl_robot.sim.rendering import LazyFrames
+from icl_robot.sim.rendering import Exposure, LazyFrames
 
 GRIPPER_SPEED = 0.1  # metres of opening a second
 _STEPS_PER_SETPOINT = 4
+_REMEMBERED_STATES = 250  # half a second or more, for cameras whose frames come late
 
 
 class Workcell:
@@ -29,16 +33,23 @@ class Workcell:
 
     ``seed`` chooses the objects, the table and the first layout, the same for both arms.
     ``props``, ``prop_pose``, ``model`` and ``data`` are true state: keep them from the policy.
+    So is ``flaws``, which may be replaced; the arm's shape then changes at the next ``rearrange``.
     """
 
     def __init__(
-        self, robot: str, task: str, seed: int, cameras: Mapping[str, Camera] | None = None
+        self,
+        robot: str,
+        task: str,
+        seed: int,
+        cameras: Mapping[str, Camera] | None = None,
+        flaws: Flaws | None = None,
     ) -> None:
         if robot not in ARMS:
             raise UserError(f"no simulated robot {robot!r}; choose from {', '.join(ARMS)}")
         if task not in TASKS:
             raise UserError(f"unknown task {task!r}; choose from {', '.join(TASKS)}")
         self.robot, self.task, self.seed = robot, task, _checked(seed)
+        self.flaws = flaws or Flaws()
         self.preset = load_preset(robot)
         self.urdf = write_urdf(ARMS[robot], self.preset)
         self.kinematics = Kinematics(self.urdf, self.preset)
@@ -77,10 +88,10 @@ class Workcell:
         """What a real robot would know now. Its frames are rendered when they are read."""
         joints, width = self.joints, self.gripper_width
         base_from_tcp = self.kinematics.base_from_tcp(joints)
-        noise_seed = (self.seed, self._steps)
+        exposures = {name: self._expose(camera) for name, camera in self.cameras.items()}
         return Observation(
             stamp=self.time,
-            frames=LazyFrames(self.model, self.data.qpos, self.cameras, base_from_tcp, noise_seed),
+            frames=LazyFrames(self.model, exposures, (self.seed, self._steps)),
             base_from_tcp=base_from_tcp,
             gripper_width=width,
             joints=joints,
@@ -91,9 +102,13 @@ class Workcell:
         )
 
     def render(self, name: str) -> CameraFrame:
-        if name not in self.cameras:
-            raise UserError(f"unknown camera {name!r}; choose from {', '.join(self.cameras)}")
+        self._camera(name)
         return self.observe().frames[name]
+
+    def move_camera(self, name: str, mount_from_camera: Array) -> None:
+        """Earlier observations keep the view that they had."""
+        pose = rigid_pose("mount_from_camera", mount_from_camera)
+        self.cameras[name] = replace(self._camera(name), mount_from_camera=pose)
 
     def follow(self, command: JointCommand) -> None:
         """Replace the running trajectory, starting from the measured state; then hold its end."""
@@ -104,12 +119,8 @@ class Workcell:
         if not len(times) or (np.diff(times, prepend=0.0) <= 0.0).any():
             raise UserError("a trajectory needs at least one point, at positive and rising times")
         self.set_gripper(command.gripper_width)
-        self._path = CubicHermiteSpline(
-            np.concatenate([[0.0], times]),
-            np.vstack([self.joints, positions]),
-            np.vstack([self.joint_velocities, velocities]),
-        )
-        self._path_start, self._goal = self.time, positions[-1]
+        self._sent.append((self.time + self.flaws.lag, times, positions, velocities))
+        self._receive()
 
     def set_gripper(self, width: float) -> None:
         """Move the fingers to ``width``, squeezing whatever stops them."""
@@ -125,6 +136,7 @@ class Workcell:
         steps = int(self._owed / TIMESTEP + 1e-6)
         self._owed -= steps * TIMESTEP
         while steps:
+            self._receive()
             batch = min(steps, _STEPS_PER_SETPOINT)
             position, velocity = self._setpoint(self.time + batch * TIMESTEP / 2)
             reach = GRIPPER_SPEED * batch * TIMESTEP
@@ -136,6 +148,7 @@ class Workcell:
             self._judge.watch()
             self._steps += batch
             steps -= batch
+            self._past.append((self.time, self.data.qpos.copy()))
 
     def succeeded(self) -> bool:
         return self._judge.succeeded()
@@ -143,6 +156,37 @@ class Workcell:
     def prop_pose(self, index: int) -> Array:
         body = self.data.body(prop_name(index))
         return make_pose(body.xpos, body.xmat.reshape(3, 3))
+
+    def _camera(self, name: str) -> Camera:
+        if name not in self.cameras:
+            raise UserError(f"unknown camera {name!r}; choose from {', '.join(self.cameras)}")
+        return self.cameras[name]
+
+    def _expose(self, camera: Camera) -> Exposure:
+        qpos = self.data.qpos.copy()
+        if camera.delay > 0.0:
+            times, states = zip(*self._past, strict=True)
+            index = float(np.interp(self.time - camera.delay, times, range(len(times))))
+            before, after = states[int(index)], states[int(np.ceil(index))]
+            qpos = before + index % 1.0 * (after - before)
+        pose = camera.mount_from_camera
+        if camera.on_wrist:
+            base_from_tcp = self.kinematics.base_from_tcp(qpos[: self._count])
+            pose = base_from_tcp @ make_pose((0.0, 0.0, self._spacer)) @ pose
+        stamp = self.time + camera.delay if camera.delay < 0.0 else None
+        return Exposure(camera, qpos, pose if camera.calibrated else None, stamp)
+
+    def _receive(self) -> None:
+        """Start the trajectories that have reached the controller."""
+        while self._sent and self._sent[0][0] <= self.time:
+            _, times, positions, velocities = self._sent.popleft()
+            positions = positions - (1.0 - self.flaws.gain) * (positions - self.joints)
+            self._path = CubicHermiteSpline(
+                np.concatenate([[0.0], times]),
+                np.vstack([self.joints, positions]),
+                np.vstack([self.joint_velocities, self.flaws.gain * velocities]),
+            )
+            self._path_start, self._goal = self.time, positions[-1]
 
     def _setpoint(self, time: float) -> tuple[Array, Array]:
         elapsed = time - self._path_start
@@ -154,8 +198,10 @@ class Workcell:
         # Each layout is a model of its own, so that earlier observations can still be rendered.
         preset = self.preset
         self.props = arrange(self._objects, rng)
+        arm = bent(ARMS[self.robot], preset, self.flaws.kinematic_error, self.seed)
+        self._spacer = self.flaws.spacer
         self.model = build_model(
-            ARMS[self.robot], preset, self.props, self.cameras, self._table_pattern, rng
+            arm, preset, self.props, self.cameras, self._table_pattern, rng, self._spacer
         )
         self.data = mujoco.MjData(self.model)
         self.data.ctrl[:] = (*preset.home, preset.max_width / 2, preset.max_width / 2)
@@ -163,6 +209,8 @@ class Workcell:
         mujoco.mj_step(self.model, self.data, 25)  # the props settle
         self._judge = Judge(self.task, self.props, self.model, self.data)
         self._path, self._path_start, self._goal = None, 0.0, preset.home
+        self._sent: deque[tuple[float, Array, Array, Array]] = deque()
+        self._past = deque([(self.time, self.data.qpos.copy())], _REMEMBERED_STATES)
         self.gripper_target = self._grip = preset.max_width
 
 
