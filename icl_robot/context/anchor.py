@@ -19,6 +19,7 @@ class Anchor:
         weights: (N,) how surely each point belongs to the thing worked on, 0 to 1.
         halo: (M, 3) points just outside its outline, which were seen to be empty.
         halo_colours: (M, 4) the colour of the outline next to each.
+        site: (3,) the middle of the part that is worked on.
     """
 
     points: Array
@@ -28,6 +29,7 @@ class Anchor:
     weights: Array
     halo: Array
     halo_colours: Array
+    site: Array
 
     @property
     def centre(self) -> Array:

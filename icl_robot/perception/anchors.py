@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
 from icl_robot.context.anchor import Anchor
 from icl_robot.geometry.clouds import height_above, thin
@@ -10,25 +11,27 @@ from icl_robot.geometry.poses import Array
 from icl_robot.perception.view import View
 
 MIN_POINTS = 12
-ON_SUPPORT = 0.006
+_ON_SUPPORT = 0.006
 _FLAT = 0.01
 _MAX_POINTS = 400
 _REACH = 0.11
 _LIGHTEST = 0.08
 
 
-def off_support(view: View, level: Array | None) -> Array:
-    """The usable cells that are not the table."""
+def things_in(view: View, level: Array | None, at_site: Array) -> Array:
+    """The cells that are not the table. Flat things count where nothing tall is ``at_site``."""
     if level is None:
         return view.usable
     heights = np.where(view.usable, height_above(view.points, level), 0.0)
-    # Noise lifts patches of a flat thing a little, but those lead up to nothing higher.
-    raised = heights > ON_SUPPORT
-    joined = ndimage.binary_propagation(heights > _FLAT, mask=ndimage.binary_dilation(raised))
-    return np.asarray(raised & joined)
+    tall = heights > _FLAT
+    # Noise lifts patches of a flat thing a little, so low cells count only beside higher ones.
+    things = (heights > _ON_SUPPORT) & ndimage.binary_dilation(tall, iterations=2)
+    if np.count_nonzero(tall & at_site) >= MIN_POINTS:
+        return np.asarray(things)
+    return np.asarray(things | _marks_on_support(view, level))
 
 
-def marks_on_support(view: View, level: Array) -> Array:
+def _marks_on_support(view: View, level: Array) -> Array:
     """Cells of flat things, such as a coaster: level with the table, but of another colour."""
     flat = view.usable & (np.abs(height_above(view.points, level)) <= _FLAT)
     rim = flat.copy()
@@ -64,6 +67,7 @@ def cut_anchor(view: View, things: Array, seeds: Array) -> Anchor | None:
         weights=membership[chosen],
         halo=halo[kept],
         halo_colours=halo_colours[kept],
+        site=site,
     )
 
 
@@ -77,6 +81,8 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
     seeded = seeds[things]
     seed_features = features[seeded][:: max(1, int(seeded.sum()) // 50)]
     strangeness = 1.0 - (features @ seed_features.T).max(axis=1)
+    seed_hues = colours[seeded][:: max(1, int(seeded.sum()) // 50), :3]
+    other_hue = np.quantile(cdist(colours[:, :3], seed_hues), 0.1, axis=1)
 
     strides = [_usual_stride(view.points, axis) for axis in (0, 1)]
     starts, ends, costs = [], [], []
@@ -91,9 +97,9 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
         # A face that is seen at a grazing angle has long steps too, but one after another.
         usual = span * strides[offset[0] == 0][things][start]
         cost = (
-            length / 0.16
+            length / 0.2
             + np.maximum(length - 0.004 - usual, 0.0) / 0.015
-            + 0.8 * np.maximum(crease - 0.15 * span, 0.0)
+            + 0.55 * np.maximum(crease - 0.15 * span, 0.0)
             + 0.2 * np.maximum(tint - 0.2, 0.0) * (1.0 if span == 1 else 1.3)
         )
         starts.append(start), ends.append(end), costs.append(cost)  # type: ignore[func-returns-value]
@@ -103,6 +109,8 @@ def _membership(view: View, things: Array, seeds: Array) -> Array:
     crossing = dijkstra(graph, directed=False, indices=np.flatnonzero(seeded), min_only=True)
     membership = np.zeros(things.shape)
     membership[things] = np.exp(-((crossing / 1.2) ** 2) - (strangeness / 0.42) ** 4)
+    # A part in another colour may as well be a neighbour that touches it.
+    membership[things] *= 0.35 + 0.65 * np.exp(-((other_hue / 1.3) ** 4))
     return membership
 
 

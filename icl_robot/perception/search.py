@@ -43,8 +43,10 @@ def find(anchor: Anchor, scene: Scene) -> list[Match]:
     best = matches[0]
     if best.score < WEAKEST_SCORE:
         raise NotFound(f"the best match scores {best.score:.2f}, and {WEAKEST_SCORE} is needed")
-    centres = transform_points(np.array([m.now_from_demo for m in matches]), anchor.centre[None])
-    apart = np.linalg.norm(centres[:, 0] - centres[0, 0], axis=1)
+    # A round thing that was seen from one side turns about its site rather than its centre.
+    marks = np.array([anchor.centre, anchor.site])
+    marks = transform_points(np.array([match.now_from_demo for match in matches]), marks)
+    apart = np.linalg.norm(marks - marks[0], axis=2).min(axis=1)
     elsewhere = apart > max(1.4 * anchor.radius, 0.03)
     for match, distance in zip(matches, apart * elsewhere, strict=True):
         if distance and match.score > AMBIGUOUS_RATIO * best.score:

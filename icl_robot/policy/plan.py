@@ -17,6 +17,7 @@ class Plan:
 
     lesson: Lesson
     matches: dict[int, list[Match]]
+    found_in: dict[int, Scene]
     placements: dict[int, Placement]
     cloud: Array
 
@@ -28,7 +29,8 @@ class Plan:
             for number, step in enumerate(lesson.steps)
             if step.anchor is not None and not step.appears_late
         }
-        return cls(lesson, matches, place(lesson, matches, {}, scene.cloud), scene.cloud)
+        placements = place(lesson, matches, {}, scene.cloud)
+        return cls(lesson, matches, dict.fromkeys(matches, scene), placements, scene.cloud)
 
     def revised(self, goal: int, scene: Scene) -> "Plan":
         """After looking again for the thing of step ``goal``. Earlier steps stay as they were."""
@@ -36,7 +38,8 @@ class Plan:
         if self.lesson.steps[goal].anchor is not None:
             matches = matches | {goal: _find(self.lesson, goal, scene)}
         done = {number: placed for number, placed in self.placements.items() if number < goal}
-        return Plan(self.lesson, matches, place(self.lesson, matches, done, self.cloud), self.cloud)
+        placements = place(self.lesson, matches, done, self.cloud)
+        return Plan(self.lesson, matches, self.found_in | {goal: scene}, placements, self.cloud)
 
     def shifted(self, goal: int, offset: Array) -> "Plan":
         done = {number: placed for number, placed in self.placements.items() if number < goal}

@@ -52,7 +52,8 @@ class Route:
         step = self.lesson.steps[origin]
         leaving, arriving = self.placements[origin], self.placements[goal]
         shown = self._shown(step.index, self._span(goal)[1])
-        if np.allclose(leaving.apply(np.eye(4)), arriving.apply(np.eye(4))):
+        new_thing = goal < len(self.lesson.steps) and self.lesson.steps[goal].anchor is not None
+        if not new_thing and np.allclose(leaving.apply(np.eye(4)), arriving.apply(np.eye(4))):
             return self._legs(shown.placed(arriving), origin + 1, goal)
         left, near = _left(shown, step.last), _near(shown, self._span(goal)[0])
         if left > near:

@@ -154,8 +154,8 @@ class Run:
             return
         step = steps[goal]
         if step.anchor is not None and self.legs[0].sample_at(self.clock) < step.first:
-            placement = self.plan.placements[goal]
-            if has_moved(step.anchor, Scene(self._now), placement.now_from_demo):
+            motion = self.plan.placements[goal].now_from_demo
+            if has_moved(step.anchor, motion, self.plan.found_in[goal], Scene(self._now)):
                 raise _Moved
 
     def _allow_for_slip(self) -> None:

@@ -11,7 +11,7 @@ from icl_robot.context.observation import Observation
 from icl_robot.geometry.clouds import thin
 from icl_robot.geometry.poses import Array, invert, transform_points
 from icl_robot.perception.alignment import judge
-from icl_robot.perception.anchors import MIN_POINTS, cut_anchor, marks_on_support, off_support
+from icl_robot.perception.anchors import MIN_POINTS, cut_anchor, things_in
 from icl_robot.perception.scene import Scene
 from icl_robot.perception.view import View
 
@@ -74,16 +74,14 @@ class Footage:
             if level is None:
                 level = scene.support_under(site)
             for view in scene.views_around(site):
-                things = off_support(view, level)
-                if level is not None and _gap(distance(view.points), things) > _SEED_BAND:
-                    things = things | marks_on_support(view, level)
+                distances = distance(view.points)
+                things = things_in(view, level, distances < _SEED_BAND)
                 if carried is not None:
                     things = things & ~_near(view, carried.body)
                 if sample > between[0] and carried_radius:
                     tool = scene.observation.base_from_tcp
                     assert tool is not None
                     things = things & ~_near(view, tool[None, :3, 3], carried_radius)
-                distances = distance(view.points)
                 gap = _gap(distances, things)
                 if gap <= reach:
                     seeds = things & (distances <= (gap + _SEED_BAND if gap else 0.0))
@@ -95,18 +93,17 @@ class Footage:
         closest = min(sighting.gap for sighting in sightings)
         sightings = [seen for seen in sightings if seen.gap <= closest + 2.0 * _SEED_BAND]
         enough = _GOOD_ENOUGH * max(seen.coverage for seen in sightings)
-        best = min(
-            (seen for seen in sightings if seen.coverage >= enough),
-            key=lambda seen: (seen.sample, -seen.coverage),
-        )
-        anchor = cut_anchor(best.view, best.things, best.seeds)
-        return None if anchor is None else (anchor, best.sample)
+        sightings.sort(key=lambda seen: (seen.coverage < enough, seen.sample, -seen.coverage))
+        for seen in sightings:
+            if anchor := cut_anchor(seen.view, seen.things, seen.seeds):
+                return anchor, seen.sample
+        return None
 
     def without_bystanders(self, anchor: Anchor, sample: int) -> Anchor:
         """What is still in place after the thing has been carried off was never part of it."""
         for view in self.scene(sample).views_around(anchor.centre):
             fit = judge(anchor, view, np.eye(4)[None])
-            if fit.vacated[0] > 0.2:
+            if np.mean(view.gaps(anchor.body) > 0.01) > 0.2:
                 stayed = (fit.support[0] > 0.6) & (np.abs(view.gaps(anchor.points)) < 0.004)
                 if np.count_nonzero(~stayed) >= MIN_POINTS:
                     anchor = anchor.only(~stayed)

@@ -101,8 +101,8 @@ class _Student:
             return False
         pose = self._poses[swing.end]
         reach = _REACH if self._lenient or (held and squeezing is not False) else 0.005
-        step = Step("grasp", swing.end, swing.end, swing.end, 0.0, held)
-        step = self._anchored(step, pose[:3, 3], between_fingers(pose, held), reach)
+        grasp = Step("grasp", swing.end, swing.end, swing.end, 0.0, held)
+        step = self._anchored(grasp, pose[:3, 3], between_fingers(pose, held), reach)
         if step is None:
             if held and squeezing:
                 raise UserError(
@@ -128,11 +128,13 @@ class _Student:
                 self._grasp, self._holding = None, False
                 return
             if grasp.anchor is not None and self._grasp is not None:
-                anchor = self._footage.without_bystanders(grasp.anchor, swing.start)
+                anchor, highest = grasp.anchor, grasp.index + int(heights.argmax())
+                for sample in (highest, swing.start):
+                    anchor = self._footage.without_bystanders(anchor, sample)
                 self._steps[self._grasp] = grasp = replace(grasp, anchor=anchor)
                 body = transform_points(pose @ invert(self._poses[grasp.index]), anchor.body)
                 underside = np.append(body[:, :2].mean(axis=0), np.percentile(body[:, 2], 2))
-                step = replace(step, held_centre=self._held_centre(grasp, swing.start))
+                step = replace(step, held_centre=self._held_centre(grasp, highest))
         anchored = self._anchored(step, underside, beneath(underside), _REACH, grasp)
         self._add(anchored or step)
         self._grasp, self._holding = None, False
@@ -185,10 +187,9 @@ class _Student:
             return None
         return replace(step, anchor=found[0], appears_late=bool(start and found[1] >= start))
 
-    def _held_centre(self, grasp: Step, release: int) -> Array | None:
+    def _held_centre(self, grasp: Step, near: int) -> Array | None:
         assert grasp.anchor is not None
-        highest = grasp.index + int(self._positions[grasp.index : release + 1, 2].argmax())
-        sample = self._footage.filmed_near(highest)
+        sample = self._footage.filmed_near(near)
         scene = self._footage.scene(sample)
         return seen_in_hand(grasp.anchor, self._poses[grasp.index], self._poses[sample], scene)
 

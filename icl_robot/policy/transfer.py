@@ -35,7 +35,7 @@ class Transfer(Policy):
     def prompt(self, context: Context | Sequence[Demo]) -> None:
         self._lessons, self._run = [], None
         trusted = (context if isinstance(context, Context) else Context(context)).trusted()
-        ranked = sorted(trusted[::-1], key=lambda pair: -pair[1])[:DEMOS_TRIED]
+        ranked = sorted(trusted, key=lambda pair: pair[1])[::-1][:DEMOS_TRIED]
         self._lessons = [study(demo) if isinstance(demo, Demo) else demo for demo, _ in ranked]
 
     def act(self, observation: Observation) -> ActionChunk:
