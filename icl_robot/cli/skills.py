@@ -47,7 +47,10 @@ def record(arguments: argparse.Namespace) -> int:
         if warning:
             print(f"warning: {warning}", file=sys.stderr)
         # Studying it now shows a useless demonstration while the table is still set for another.
-        client.memory.context(arguments.skill)
+        try:
+            client.memory.context(arguments.skill)
+        except UserError as error:
+            raise UserError(f"{error}\nIt is stored until `icl-robot delete` removes it") from error
     return 0
 
 
