@@ -60,6 +60,18 @@ def test_streams_give_the_pose_and_the_time_offset(offset):
     assert 0.002 < fit.residual_metres < 0.005
 
 
+def test_the_fit_does_not_depend_on_where_the_marker_has_its_origin():
+    *rest, seen = streams(0.0)
+    middle, corner = (fit_hand_eye(*rest, make_pose((d, d, 0)) @ seen) for d in (0.0, 0.5))
+    assert distance_between(middle.hand_from_camera, corner.hand_from_camera) < 5e-5
+
+
+def test_wild_positions_with_steady_orientations_are_ignored():
+    *rest, seen = streams(0.0)
+    seen[::30, :3, 3] += np.random.default_rng(1).normal(0.0, 0.5, (20, 3))
+    assert distance_between(fit_hand_eye(*rest, seen).hand_from_camera, EYE) < 0.001
+
+
 def test_bad_streams_are_refused():
     with pytest.raises(ProbeRefused, match="degenerate"):
         fit_hand_eye(*streams(0.0, turning=(0, 0, 1)))
@@ -73,8 +85,10 @@ def test_bad_streams_are_refused():
 @pytest.mark.skipif(not STREAMS.exists(), reason="the recorded streams are not here")
 def test_the_halves_of_a_real_recording_agree():
     summary = compare_halves(*sorted(STREAMS.glob("*.csv")))
-    assert summary["mm"] < 14 and summary["degrees"] < 0.5 and summary["ms"] < 10
-    assert summary["residual_mm"] < 4
+    # The aim of 5 mm is missed: slow errors leave each half uncertain by about 3.5 mm.
+    assert summary["mm"] < 7.5 and summary["degrees"] < 0.15 and summary["ms"] < 3
+    assert summary["residual_mm"] < 3 and summary["residual_degrees"] < 0.5
+    assert all(summary["mm"] < other["mm"] for other in summary["opencv"].values())
 
 
 def test_an_easy_handeye2_file(tmp_path):

@@ -22,11 +22,15 @@ MAX_POSES = 3000  # of the camera's; a longer stream is thinned
 MIN_TURN = np.radians(0.75)  # RMS in `_SPAN`, about the second most used axis
 MAX_RESIDUAL = (0.03, np.radians(3.0))
 _SPAN = 0.5  # seconds over which turns are compared
+_REACH = 1.0  # metres that a marker's middle may well lie from its origin
 
 
 @dataclass(frozen=True, eq=False)
 class HandEye:
-    """``time_offset`` is added to the camera's stamps. Residuals are medians over its poses."""
+    """``time_offset`` is added to the camera's stamps.
+
+    Residuals are medians over its poses, at the world's origin.
+    """
 
     hand_from_camera: Array
     base_from_world: Array
@@ -66,22 +70,20 @@ def fit_hand_eye(
     def unpack(x: Array) -> tuple[Array, Array, float]:
         return first_eye @ _pose(x[:6]), first_world @ _pose(x[6:12]), offset + x[12]
 
-    def errors(x: Array) -> Array:
+    def mismatch(x: Array) -> Array:
         eye, world, shift = unpack(x)
-        # In the world's frame, where a marker's wobbling orientation does not leak into position.
-        error = invert(world) @ hand(times + shift) @ eye @ invert(seen)
-        return np.column_stack(
-            [error[:, :3, 3], Rotation.from_matrix(error[:, :3, :3]).as_rotvec()]
-        )
+        return np.asarray(invert(world) @ hand(times + shift) @ eye @ invert(seen))
 
     x = np.zeros(13)
     for _ in range(3):
-        noise = np.repeat(np.median(np.abs(errors(x)).reshape(-1, 2, 3), axis=(0, 2)), 3) + 1e-6
+        pivot = _pivot(mismatch(x))
+        noise = np.median(np.abs(_errors(mismatch(x), pivot)), axis=(0, 2))[:, None] + 1e-6
         x = least_squares(
-            lambda x, noise=noise: (errors(x) / noise).ravel(),
-            x, loss="soft_l1", f_scale=2.0, x_scale="jac", jac="3-point", max_nfev=15,
+            lambda x, pivot, noise: (_errors(mismatch(x), pivot) / noise).ravel(),
+            x, args=(pivot, noise),
+            loss="soft_l1", f_scale=2.0, x_scale="jac", jac="3-point", max_nfev=15,
         ).x  # fmt: skip
-    metres, radians = np.median(np.linalg.norm(errors(x).reshape(-1, 2, 3), axis=2), axis=0)
+    metres, radians = np.median(np.linalg.norm(_errors(mismatch(x), np.zeros(3)), axis=2), axis=0)
     if metres > MAX_RESIDUAL[0] or radians > MAX_RESIDUAL[1]:
         raise ProbeRefused(
             f"the streams disagree by {1000 * metres:.0f} mm and {np.degrees(radians):.1f} "
@@ -112,6 +114,29 @@ def _closed_form(hand: Array, camera: Array, later: Array) -> tuple[Array, Array
     gaps = camera[:, :3, 3] @ world.T - hand[:, :3, 3]
     shifts = np.linalg.lstsq(rows.reshape(-1, 6), gaps.ravel(), rcond=None)[0]
     return make_pose(shifts[:3], eye), make_pose(shifts[3:], world)
+
+
+def _errors(mismatch: Array, point: Array) -> Array:
+    """(N, 2, 3): how far each mismatch moves a point of the world, and how far it turns."""
+    moves = mismatch[:, :3, :3] @ point + mismatch[:, :3, 3] - point
+    return np.stack([moves, Rotation.from_matrix(mismatch[:, :3, :3]).as_rotvec()], axis=1)
+
+
+def _pivot(mismatch: Array) -> Array:
+    """The point of the world that the mismatches move least.
+
+    A marker's pose wobbles about its middle, and its origin is often a corner. Measured anywhere
+    but at the middle, an error in tilt counts a second time as an error in position.
+    """
+    levers, shifts = mismatch[:, :3, :3] - np.eye(3), mismatch[:, :3, 3]
+    pivot = np.zeros(3)
+    for _ in range(5):
+        moves = np.linalg.norm(levers @ pivot + shifts, axis=1)
+        weights = 1.0 / (moves**2 + np.median(moves) ** 2 + 1e-12)  # wild poses must not decide
+        # Without any wobble every point would do, so the origin is weakly preferred.
+        normal = np.einsum("n,nij,nik->jk", weights, levers, levers) + np.eye(3) / _REACH**2
+        pivot = -np.linalg.solve(normal, np.einsum("n,nij,ni->j", weights, levers, shifts))
+    return pivot
 
 
 def _pose(step: Array) -> Array:
