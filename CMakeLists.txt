@@ -18,9 +18,14 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY icl_robot/ DESTINATION ${python_dir}/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE PATTERN "*.so" EXCLUDE
-  PATTERN msg EXCLUDE PATTERN srv EXCLUDE PATTERN action EXCLUDE)
+  PATTERN msg EXCLUDE PATTERN srv EXCLUDE PATTERN action EXCLUDE PATTERN stand_ins EXCLUDE)
 install(DIRECTORY launch icl_robot/config DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
+
+find_package(tf2_msgs QUIET)
+if(NOT tf2_msgs_FOUND)
+  include(cmake/tf2_stand_in.cmake)
+endif()
 
 function(install_entry_point name module destination)
   configure_file(cmake/entry_point.py.in entry_points/${name} @ONLY)

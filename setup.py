@@ -51,9 +51,10 @@ class BuildInterfaces(build_ext):
         prefix = build_with_cmake(Path(self.build_temp).resolve())
         built = prefix / "python" / "icl_robot"
         package = (SOURCE if self.editable_mode else Path(self.build_lib)) / "icl_robot"
-        for kind in ("msg", "srv", "action"):
+        for kind in ("msg", "srv", "action", "stand_ins"):
             shutil.rmtree(package / kind, ignore_errors=True)
             shutil.copytree(built / kind, package / kind)
+        for kind in ("msg", "srv", "action"):
             with (package / kind / "__init__.py").open("a") as file:
                 file.write(PRELOAD)
         for library in (*built.glob("*.so"), *prefix.glob("lib/*.so")):

@@ -23,7 +23,7 @@ class Actor(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """What to do now. ``command`` is None once the run has ended, and ``reason`` says why."""
+    """What to do now. ``command`` is None while the agent waits, and once the run has ended."""
 
     command: JointCommand | None
     status: Status
@@ -34,8 +34,8 @@ class Decision:
 class Agent:
     """Joins a policy, which knows only the tool, to one arm.
 
-    With a ``system``, observations and commands are corrected by it. Unless ``watch`` is off, a
-    run then fails when a camera moves, and ``bump`` holds the details until the next ``start``.
+    With a ``system``, observations and commands are corrected by it. Unless ``watch`` is off, the
+    run fails when a camera moves. ``bump`` then holds the details, and ``recalibrate`` resumes it.
     """
 
     def __init__(
@@ -47,19 +47,24 @@ class Agent:
     ) -> None:
         self.policy = policy
         self.kinematics = kinematics
+        self._watching = watch
+        self._progress, self._under_way = 0.0, False
+        self.recalibrate(system)
+
+    def recalibrate(self, system: SystemModel | None) -> None:
+        self.system = system
         self.correction = None if system is None else Correction(system)
+        self._watch = BumpWatch(system) if system is not None and self._watching else None
         self.bump: Bump | None = None
-        self._watched = system if watch else None
-        self._watch: BumpWatch | None = None
-        self._progress = 0.0
 
     def start(self, context: Any) -> None:
         """Begin a run from a ``Context``, or from a list of demos."""
         self.policy.prompt(context)
-        self._watch = None if self._watched is None else BumpWatch(self._watched)
-        self.bump, self._progress = None, 0.0
+        self._progress, self._under_way = 0.0, False
+        self.recalibrate(self.system)
 
-    def step(self, observation: Observation) -> Decision:
+    def perceive(self, observation: Observation) -> Observation | None:
+        """What the policy may see. None after a bump, and before a run while one is suspected."""
         joints = observation.joints
         if joints is None:
             raise UserError("moving an arm needs an observation with joints")
@@ -70,18 +75,28 @@ class Agent:
             observation = replace(observation, capsules=capsules)
         if self.correction is not None:
             observation = self.correction.observation(observation)
-        if self._watch is not None:
-            self.bump = self.bump or self._watch.check(observation)
+        if self._watch is None:
+            return observation
+        self.bump = self.bump or self._watch.check(observation)
+        if self.bump is not None or (self._watch.doubted and not self._under_way):
+            return None
+        return self._watch.trusted(observation)
+
+    def step(self, raw: Observation) -> Decision:
+        observation = self.perceive(raw)
         if self.bump is not None:
             return Decision(None, Status.FAILED, self.bump.reason, self._progress)
+        if observation is None:
+            return Decision(None, Status.RUNNING, "checking the calibration", self._progress)
         chunk = self.policy.act(observation)
-        self._progress = chunk.progress
+        self._progress, self._under_way = chunk.progress, True
         if chunk.status != Status.RUNNING:
             return Decision(None, chunk.status, chunk.reason, chunk.progress)
         if self.correction is not None:
             chunk = self.correction.chunk(chunk, observation)
+        assert raw.joints is not None
         try:
-            command = JointCommand.from_chunk(chunk, self.kinematics, joints)
+            command = JointCommand.from_chunk(chunk, self.kinematics, raw.joints)
         except UnreachableError as error:
             return Decision(None, Status.FAILED, str(error), chunk.progress)
         return Decision(command, Status.RUNNING, chunk.reason, chunk.progress)

@@ -8,11 +8,19 @@ from launch_ros.actions import Node
 
 from icl_robot.nodes.graph import SimOptions, sim_graph
 
+
+def flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"expected true or false, not {text!r}")
+    return text.lower() == "true"
+
+
 ARGUMENTS = {
     "robot": (str, "franka or ur5e"),
     "task": (str, "bowl, stack, button or drawer"),
     "seed": (int, "Chooses the objects and their first layout"),
     "policy": (str, "The policy's name"),
+    "uncalibrated": (flag, "true to keep the cameras' poses from the graph"),
     "store": (Path, "The folder that holds the episodes"),
     "domain": (int, "The ROS domain, 1 to 101"),
     "params": (Path, "A ROS parameter file that overrides config/sim.yaml"),

@@ -1,4 +1,4 @@
-# A stored demonstration.
+# A stored demonstration or probe.
 string id
 string skill
 float64 created  # seconds since 1970

@@ -194,7 +194,7 @@ def test_a_given_calibration_is_checked(probed):
         (CameraModel(planar_pose(0.0, (0.0, 0.02, 0.0)) @ true), False),
         (CameraModel(true, on_wrist=True), False),
     ):
-        verdict = check_calibration({"eye": given}, probed[1])[0]["eye"]
+        verdict = check_calibration("eye", given, probed[2], probed[1][0].start.base_from_tcp)
         assert verdict.agrees == agrees, verdict.message
 
 
@@ -283,7 +283,8 @@ def test_a_large_move_stops_the_agent_and_needs_a_probe(probed):
     cell.move_camera("eye", look_at((0.9, -0.15, 0.7), (0.47, 0.0, 0.05)))
     agent = Agent(Holder(cell.observe().base_from_tcp), cell.kinematics, probed[2])
     agent.start([])
-    while (decision := agent.step(cell.observe())).command and cell.time < 1.0:
+    while (decision := agent.step(cell.observe())).status == Status.RUNNING and cell.time < 1.0:
+        assert decision.command is None  # nothing moves on a calibration that is in doubt
         cell.advance(0.2)
     assert decision.status == Status.FAILED and "camera eye" in decision.reason
     assert agent.bump.recovered is None

@@ -23,6 +23,7 @@ DISCOVERY = 4.0  # seconds to look for a memory node before opening the folder
 def add_verbs(verbs: Any) -> None:
     parser = verbs.add_parser("list", help="list the stored episodes")
     parser.add_argument("skill", type=options.text, nargs="?", help="only this skill's")
+    parser.add_argument("--probes", action="store_true", help="the probes, not the demonstrations")
     _add_store_choice(parser)
     parser.set_defaults(verb=list_episodes)
 
@@ -58,7 +59,7 @@ def _open(arguments: argparse.Namespace) -> Iterator["Client | Store"]:
 
 def list_episodes(arguments: argparse.Namespace) -> int:
     with _open(arguments) as store:
-        episodes = store.episodes(arguments.skill)
+        episodes = store.episodes(arguments.skill, "probe" if arguments.probes else "demo")
     for episode in episodes:
         created = time.strftime("%Y-%m-%d %H:%M", time.localtime(episode.created))
         print(f"{episode.id}  {created}  {episode.duration:6.1f} s  {episode.skill}")

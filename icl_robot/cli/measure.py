@@ -22,6 +22,10 @@ SUITES = {
     "basics": Suite("bowl, stack, button and drawer, in process", SIMULATED),
     "graph": Suite("the bowl task through the ROS graph", SIMULATED),
     "photos": Suite("grasps on real RGB-D photographs", ("policy", "episodes", "seed"), ("data",)),
+    "probe": Suite(
+        "calibration, bumps, and tasks after a change",
+        ("robot", "policy", "episodes", "seed", "scenarios", "data"),
+    ),
 }
 
 
@@ -38,7 +42,8 @@ def add_verbs(verbs: Any) -> None:
     parser.add_argument("--demos", type=options.count, metavar="K", help="for each episode")
     parser.add_argument("--episodes", type=options.count, metavar="N", help="for each task")
     parser.add_argument("--seed", type=options.seed, metavar="S", help="tune only below 1000")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the photographs")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the real recordings")
+    parser.add_argument("--scenarios", nargs="+", metavar="NAME", help="only these")
     parser.add_argument("--json", type=options.output, metavar="FILE", help="write every record")
     parser.set_defaults(verb=evaluate)
 
@@ -78,7 +83,7 @@ def _print_figures(figures: dict[str, Any], indent: str = "") -> None:
             print(f"{indent}{name}")
             _print_figures(value, indent + "  ")
         else:
-            print(f"{indent + name:28} {_formatted(value)}")
+            print(f"{indent + name:44} {_formatted(value)}")
 
 
 def _formatted(value: Any) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from math import inf
 from pathlib import Path
@@ -55,6 +56,19 @@ def output(value: str) -> Path:
 def write_json(path: Path | None, content: dict[str, Any]) -> None:
     if path is not None:
         path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def progress_printer() -> Callable[[float, str], None]:
+    """Prints each change of activity."""
+    shown = ""
+
+    def show(progress: float, activity: str) -> None:
+        nonlocal shown
+        if activity and activity != shown:
+            shown = activity
+            print(f"{progress:4.0%}  {activity}", flush=True)
+
+    return show
 
 
 def add_graph_choice(parser: argparse.ArgumentParser) -> None:

@@ -20,6 +20,7 @@ def add_verbs(verbs: Any) -> None:
     parser = verbs.add_parser("up", help="start the graph, until Ctrl-C")
     parser.add_argument("graph", choices=["sim"])
     _add_scene(parser)
+    parser.add_argument("--uncalibrated", action="store_true", help="start without camera poses")
     parser.add_argument("--store", type=Path, metavar="DIR", help="the episodes' folder")
     parser.add_argument("--domain", type=int, default=SIM_DOMAIN, help="the ROS domain, 1 to 101")
     parser.add_argument("--params", type=Path, metavar="FILE", help="a ROS parameter file")
@@ -62,7 +63,8 @@ def up(arguments: argparse.Namespace) -> int:
         choice = "--sim" if arguments.domain == SIM_DOMAIN else f"--domain {arguments.domain}"
         print(
             f"The graph is up on localhost, in ROS domain {arguments.domain}. In another shell:\n"
-            f"  icl-robot record {choice} --teacher {arguments.task}\n"
+            + f"  icl-robot probe {choice}\n" * arguments.uncalibrated
+            + f"  icl-robot record {choice} --teacher {arguments.task}\n"
             f"  icl-robot run {choice} {arguments.task}   # after icl-robot rearrange",
             flush=True,
         )

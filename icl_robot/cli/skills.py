@@ -57,7 +57,7 @@ def record(arguments: argparse.Namespace) -> int:
 def _record_person(
     client: "Client", skill: str, duration: float | None
 ) -> tuple["EpisodeInfo", str]:
-    client.start_recording(skill)
+    client.recorder.start(skill)
     try:
         if duration is None:
             print("Recording. Enter keeps it, and Ctrl-C discards it.", flush=True)
@@ -66,23 +66,16 @@ def _record_person(
             print(f"Recording for {duration:g} s. Ctrl-C discards it.", flush=True)
             time.sleep(duration)
     except KeyboardInterrupt:
-        client.discard_recording()
+        client.recorder.discard()
         raise
-    return client.keep_recording()
+    return client.recorder.keep()
 
 
 def run(arguments: argparse.Namespace) -> int:
-    shown = {""}
-
-    def show(progress: float, activity: str) -> None:
-        if activity not in shown:
-            shown.add(activity)
-            print(f"{progress:4.0%}  {activity}", flush=True)
-
     with options.connect(arguments) as client:
         if arguments.preview:
             return _print_path(client.preview(arguments.skill))
-        outcome = client.run(arguments.skill, arguments.timeout or 0.0, show)
+        outcome = client.run(arguments.skill, arguments.timeout or 0.0, options.progress_printer())
     print(f"{outcome.status}: {outcome.reason}")
     return 0 if outcome.status == "done" else 1
 

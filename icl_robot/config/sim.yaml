@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     cameras: [front]
-    # The camera node reports this pose, and the simulator puts its camera there.
+    # The simulator puts its camera here. The camera node is told too, unless `uncalibrated`.
     front:
       mount: base
       pose: [1.02, 0.10, 0.59, -0.59316, -0.71073, 0.29035, 0.24232]
@@ -14,5 +14,5 @@
 
 sim: {ros__parameters: {use_sim_time: false}}  # it is the clock
 guard: {ros__parameters: {use_sim_time: true}}
-policy: {ros__parameters: {use_sim_time: true}}
+policy: {ros__parameters: {use_sim_time: true, real_arm: false, probe_centre: [0.47, 0.0, 0.22]}}
 recorder: {ros__parameters: {use_sim_time: true}}

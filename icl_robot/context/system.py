@@ -1,8 +1,8 @@
 """What a probe has learnt about the cameras and the arm."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from safetensors import SafetensorError
@@ -30,6 +30,7 @@ class CameraModel:
         held_out_error: Metres, RMS, by which the fit misses surfaces in triplets left out of it.
         uncertainty: Metres, one standard error of the fit's random part, at the work.
         reference: A small calibrated frame without the robot, by which a bump is noticed.
+        stale: It was bumped, and its pose is not to be used until the scene or a probe renews it.
     """
 
     mount_from_camera: Array
@@ -39,6 +40,7 @@ class CameraModel:
     held_out_error: float | None = None
     uncertainty: float | None = None
     reference: CameraFrame | None = None
+    stale: bool = False
 
     def __post_init__(self) -> None:
         pose = rigid_pose("mount_from_camera", self.mount_from_camera)
@@ -63,6 +65,7 @@ class SystemModel:
         tool_extension: Metres by which the tool is longer than when its fingertips were first
             seen, which is taken to be the tool that the preset describes.
         fingertip: How far past the preset's tool frame the fingertips were last seen to reach.
+        probe_box: The low and the high corner of the box that the probe moved in.
     """
 
     cameras: Mapping[str, CameraModel] = field(default_factory=dict)
@@ -71,11 +74,15 @@ class SystemModel:
     tool_length_change: float | None = None
     tool_extension: float = 0.0
     fingertip: float | None = None
+    probe_box: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         _check_range("lag", self.lag, 0.0, 0.5)
         _check_range("gain", self.gain, 0.5, 1.5)
         _check_range("tool_extension", self.tool_extension, -0.3, 0.3)
+
+    def with_camera(self, name: str, camera: CameraModel) -> "SystemModel":
+        return replace(self, cameras={**self.cameras, name: camera})
 
     def describe(self) -> str:
         lines = []

@@ -53,10 +53,10 @@ def run_episode(
     except UserError as error:
         decision = Decision(None, Status.REFUSED, f"the demo was rejected: {error}", 0.0)
     else:
-        decision = _run(agent, cell, watch)
+        decision = run_to_end(agent, cell, watch)
     seconds = cell.time - start
     cell.advance(SETTLING)
-    timed_out = decision.command is not None
+    timed_out = decision.status == Status.RUNNING
     return {
         "robot": robot,
         "task": task,
@@ -84,13 +84,14 @@ def _show(cell: Workcell, count: int) -> list[Demo]:
     raise RuntimeError(f"the teacher keeps failing at {cell.task} with seed {cell.seed}")
 
 
-def _run(agent: Agent, cell: Workcell, watch: Watcher | None) -> Decision:
+def run_to_end(agent: Agent, cell: Workcell, watch: Watcher | None = None) -> Decision:
     deadline = cell.time + TIME_LIMIT
     while True:
         decision = agent.step(cell.observe())
         if watch is not None:
             watch(cell, decision)
-        if decision.command is None or cell.time >= deadline:
+        if decision.status != Status.RUNNING or cell.time >= deadline:
             return decision
-        cell.follow(decision.command)
+        if decision.command is not None:
+            cell.follow(decision.command)
         cell.advance(PERIOD)

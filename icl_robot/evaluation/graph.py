@@ -1,5 +1,6 @@
 """The graph suite: the bowl task through the ROS graph, every node a process of its own."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -44,9 +45,11 @@ def evaluate(
     }
 
 
-def attempt(client: Client, skill: str) -> dict[str, Any]:
+def attempt(
+    client: Client, skill: str, on_progress: Callable[[float, str], None] = lambda *_: None
+) -> dict[str, Any]:
     """Runs a skill. It is a success if the run ends by itself, with the simulator satisfied."""
-    outcome = client.run(skill, TIME_LIMIT)
+    outcome = client.run(skill, TIME_LIMIT, on_progress)
     return {"success": client.succeeded() and outcome.status == "done", **vars(outcome)}
 
 

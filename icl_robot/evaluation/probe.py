@@ -1,17 +1,18 @@
 """The probe suite: calibration's accuracy, tasks after a change, and noticing a bump."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from icl_robot.agent import Actor
 from icl_robot.errors import UserError
 from icl_robot.evaluation import probe_scenarios
 from icl_robot.evaluation.probe_scenarios import Record
+from icl_robot.evaluation.probe_streams import compare_halves
 from icl_robot.evaluation.statistics import Z_95, wilson_interval
-from icl_robot.evaluation.workers import run_jobs
+from icl_robot.evaluation.workers import load_policy, run_jobs
 
 SCENARIOS = ("accuracy", "biased", "bumps", "changes")
 BAD_MM = 10.0
@@ -25,13 +26,18 @@ def evaluate(
     seed: int = 1000,
     workers: int = 2,
     scenarios: Sequence[str] = SCENARIOS,
+    data: Path | None = None,
 ) -> dict[str, Any]:
-    """Run ``episodes`` of each scenario, on the seeds from ``seed`` up. Tune below 1000."""
+    """Run ``episodes`` of each scenario, on the seeds from ``seed`` up. Tune below 1000.
+
+    ``data`` is a folder with a real arm's pose stream and its camera's, for a hand-eye fit.
+    """
     for name, value in (("episodes", episodes), ("workers", workers)):
         if value < 1:
             raise UserError(f"{name} must be at least 1, not {value}")
     if not scenarios or not set(scenarios) <= set(SCENARIOS):
         raise UserError(f"unknown scenarios {scenarios!r}; choose from {', '.join(SCENARIOS)}")
+    real = {} if data is None else {"hand_eye": _compare_streams(data)}
     jobs = [(scenario, seed + index) for scenario in scenarios for index in range(episodes)]
     batches = run_jobs(partial(_run, robot, policy), jobs, workers, f"probe on {robot}")
     records = [record for batch in batches for record in batch]
@@ -40,9 +46,16 @@ def evaluate(
         "robot": robot,
         "policy": policy or "default",
         "seed": seed,
-        "summary": summarise(records),
+        "summary": summarise(records) | real,
         "episodes": records,
     }
+
+
+def _compare_streams(folder: Path) -> dict[str, Any]:
+    streams = sorted(folder.rglob("*.csv"))
+    if len(streams) != 2:
+        raise UserError(f"{folder} must hold two .csv pose streams, the hand's named first")
+    return compare_halves(*streams)
 
 
 def summarise(records: Sequence[Record]) -> dict[str, Any]:
@@ -96,6 +109,8 @@ def _changes(records: Sequence[Record]) -> dict[str, Any]:
         if condition.startswith("after_"):
             baseline = [("unshifted", seed) in won for seed in seeds]
             summary[f"success_{condition}_difference_interval"] = _paired(outcomes, baseline)
+    if noticed := [record["shift_noticed"] for record in records if "shift_noticed" in record]:
+        summary |= _rate("shift_noticed", noticed)
     return summary
 
 
@@ -123,17 +138,10 @@ def _percentile(values: Sequence[float], percent: float) -> float | None:
     return float(np.percentile(values, percent)) if values else None
 
 
-@lru_cache(maxsize=1)
-def _load(name: str | None) -> Actor:
-    from icl_robot.policy import Policy  # torch is large, and only one scenario needs it
-
-    return Policy.load() if name is None else Policy.load(name)
-
-
 def _run(robot: str, policy: str | None, job: tuple[str, int]) -> list[Record]:
     scenario, seed = job
     if scenario == "changes":
-        records = probe_scenarios.changes(_load(policy), robot, seed)
+        records = probe_scenarios.changes(load_policy(policy), robot, seed)
     elif scenario == "bumps":
         records = probe_scenarios.bumps(robot, seed)
     else:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from icl_robot.agent import Actor, Agent
+from icl_robot.context.chunk import Status
 from icl_robot.context.demo import Demo
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
-from icl_robot.evaluation.episode import PERIOD, RETAKES, SETTLING, TIME_LIMIT
+from icl_robot.evaluation.episode import PERIOD, RETAKES, SETTLING, run_to_end
 from icl_robot.evaluation.probe_rig import (
     MAX_DELAY,
     displaced,
@@ -126,7 +127,8 @@ def changes(policy: Actor, robot: str, seed: int) -> list[Record]:
 
     records = [attempt("unshifted", first)]
     cell.move_camera(CAMERA, _shifted(camera.mount_from_camera, rng))
-    records.append(attempt("after_shift", first, probe=True))
+    noticed = _is_noticed(cell, first)
+    records.append(attempt("after_shift", first, probe=True) | {"shift_noticed": noticed})
     records += [attempt("shift_old_probe", first), attempt("shift_no_probe", None)]
     cell.move_camera(CAMERA, camera.mount_from_camera)
     cell.flaws = Flaws(spacer=SPACER)
@@ -160,9 +162,18 @@ def _show(cell: Workcell, system: SystemModel) -> Demo:
 def _run(agent: Agent, cell: Workcell, demo: Demo) -> Record:
     cell.rearrange(0)
     agent.start([demo])
-    deadline = cell.time + TIME_LIMIT
-    while (decision := agent.step(cell.observe())).command is not None and cell.time < deadline:
-        cell.follow(decision.command)
-        cell.advance(PERIOD)
+    decision = run_to_end(agent, cell)
     cell.advance(SETTLING)
-    return {"success": cell.succeeded() and decision.command is None, "reason": decision.reason}
+    ended = decision.status != Status.RUNNING and agent.bump is None
+    return {"success": cell.succeeded() and ended, "reason": decision.reason}
+
+
+def _is_noticed(cell: Workcell, system: SystemModel) -> bool:
+    """Whether a run would be held back: its first look raises a doubt, and the doubt stays."""
+    cell.rearrange(0)
+    correction, watch = Correction(system), BumpWatch(system)
+    while watch.check(correction.observation(cell.observe())) is None:
+        if not watch.doubted:
+            return False
+        cell.advance(PERIOD)
+    return True

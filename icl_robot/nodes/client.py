@@ -18,7 +18,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot import srv
-from icl_robot.action import Demonstrate, RunSkill
+from icl_robot.action import Demonstrate, Probe, RunSkill
 from icl_robot.context.chunk import ActionChunk, Status
 from icl_robot.errors import UserError
 from icl_robot.formats.images import decode_color
@@ -27,11 +27,12 @@ from icl_robot.memory.store import EpisodeInfo
 from icl_robot.msg import RgbdFrame
 from icl_robot.nodes import calls, convert, names, qos
 from icl_robot.nodes.remote_memory import STUDY_TIMEOUT, RemoteMemory, episode_of
+from icl_robot.nodes.remote_recorder import RemoteRecorder
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a run ended. ``status`` is done, failed, refused or canceled."""
+    """How a run ended. ``status`` is done, failed, refused, canceled or unapproved."""
 
     status: str
     reason: str
@@ -44,6 +45,7 @@ class Client:
     def __init__(self, node: Any) -> None:
         self.node = node
         self.memory = RemoteMemory(node)
+        self.recorder = RemoteRecorder(node)
         self._services: dict[str, Any] = {}
         self._actions: dict[str, ActionClient] = {}
 
@@ -60,19 +62,9 @@ class Client:
                 return False
             time.sleep(0.1)
 
-    def start_recording(self, skill: str) -> None:
-        self._call(srv.StartRecording, names.START_RECORDING, skill=skill)
-
-    def keep_recording(self) -> tuple[EpisodeInfo, str]:
-        """The stored episode, and a warning about it or an empty string."""
-        response = self._call(srv.KeepRecording, names.KEEP_RECORDING)
-        return episode_of(response.episode), response.message
-
-    def discard_recording(self) -> None:
-        self._call(Trigger, names.DISCARD_RECORDING)
-
-    def episodes(self, skill: str | None = None) -> list[EpisodeInfo]:
-        response = self._call(srv.ListEpisodes, names.LIST_EPISODES, skill=skill or "")
+    def episodes(self, skill: str | None = None, kind: str = "demo") -> list[EpisodeInfo]:
+        wanted = {"skill": skill or "", "probes": kind == "probe"}
+        response = self._call(srv.ListEpisodes, names.LIST_EPISODES, **wanted)
         return [episode_of(episode) for episode in response.episodes]
 
     def delete(self, episode_id: str) -> None:
@@ -96,6 +88,27 @@ class Client:
         )
         return Outcome(result.status, result.reason, result.progress)
 
+    def probe(
+        self,
+        approve: Callable[[Array], bool] = lambda _: False,
+        on_progress: Callable[[float, str], None] = lambda *_: None,
+    ) -> Outcome:
+        """Calibrates. ``approve`` gets the (2, 3) corners of a box that is new to a real arm."""
+
+        def attempt(box: list[float]) -> Probe.Result:
+            goal = Probe.Goal(approved_box=box)
+            return self._pursue(
+                Probe, names.PROBE, goal, lambda at: on_progress(at.progress, at.activity), None
+            )
+
+        result = attempt([])
+        if result.status == result.UNAPPROVED and approve(np.reshape(result.box, (2, 3))):
+            result = attempt(list(result.box))
+        return Outcome(result.status, result.reason, float(result.status == result.DONE))
+
+    def arm(self) -> None:
+        self._call(Trigger, names.ARM)
+
     def preview(self, skill: str) -> ActionChunk:
         """The path that a run would take, or an empty chunk that says why there is none."""
         service = self._service(srv.PreviewSkill, names.PREVIEW_SKILL)
@@ -114,6 +127,11 @@ class Client:
 
     def rearrange(self, seed: int) -> None:
         self._call(srv.Rearrange, names.REARRANGE, seed=seed)
+
+    def move_camera(self, camera: str, old_from_new: Array) -> None:
+        """Moves a simulated camera."""
+        pose = convert.pose_message(old_from_new)
+        self._call(srv.MoveCamera, names.MOVE_CAMERA, camera=camera, old_from_new=pose)
 
     def succeeded(self) -> bool:
         """The simulator's verdict on its task."""

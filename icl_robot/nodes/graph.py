@@ -44,6 +44,7 @@ class SimOptions:
     """What `icl-robot up sim` and the launch file let a user choose.
 
     Attributes:
+        uncalibrated: Whether only the simulator knows where the cameras are.
         store: The episodes' folder, or None for the default.
         params: A ROS parameter file, which overrides everything else.
     """
@@ -52,6 +53,7 @@ class SimOptions:
     task: str = "bowl"
     seed: int = 0
     policy: str = "transfer"
+    uncalibrated: bool = False
     store: Path | None = None
     domain: int = SIM_DOMAIN
     params: Path | None = None
@@ -67,6 +69,7 @@ def sim_graph(options: SimOptions) -> Graph:
     store = {"store": str((options.store or default_store(True)).expanduser().absolute())}
     chosen: dict[str, dict[str, Any]] = {
         "sim": {**robot, "task": options.task, "seed": options.seed},
+        "camera": robot,
         "proprio": robot,
         "guard": robot,
         "recorder": {**robot, **store},
@@ -79,6 +82,8 @@ def sim_graph(options: SimOptions) -> Graph:
         name: {**defaults[name], **chosen.get(name, {}), **overrides.get(name, {})}
         for name in NODES
     }
+    if options.uncalibrated:
+        nodes["camera"] = {k: at for k, at in nodes["camera"].items() if not k.endswith(".mount")}
     return Graph(nodes, {**ONE_THREAD, **isolated_environment(options.domain)})
 
 

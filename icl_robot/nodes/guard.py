@@ -33,6 +33,7 @@ class GuardNode(Shell):
         self._moving: JointCommand | None = None
         self._sent_at = 0.0
         self._stopped_at = -np.inf
+        self._armed = True
 
         self._controllers = Controllers(self, self._preset)
         self._events = self.create_publisher(GuardEvent, names.GUARD_EVENTS, qos.reliable(10))
@@ -42,6 +43,8 @@ class GuardNode(Shell):
             JointTrajectory, names.JOINT_COMMAND, self._on_command, qos.reliable(1)
         )
         self.create_service(Trigger, names.STOP, self._on_stop)
+        self.create_service(Trigger, names.DISARM, self._on_disarm)
+        self.create_service(Trigger, names.ARM, self._on_arm)
         self.create_wall_timer(0.05, self._watch)
 
     def close(self) -> None:
@@ -70,7 +73,9 @@ class GuardNode(Shell):
         stamp = convert.seconds(message.header.stamp) or now
         if stamp < self._stopped_at <= now:
             return  # it was on its way when the stop came
-        if self._shield is None or self._state is None or self._state_is_stale():
+        if not self._armed:
+            self._refuse(GuardEvent.DISARMED, "it is disarmed until `icl-robot arm`")
+        elif self._shield is None or self._state is None or self._state_is_stale():
             self._refuse(GuardEvent.STALE_STATE, "the arm's state is missing or old")
         elif abs(now - stamp) > self._max_age:
             self._refuse(GuardEvent.STALE_COMMAND, f"the command is {now - stamp:.1f} s old")
@@ -89,6 +94,16 @@ class GuardNode(Shell):
         with self.answering(response):
             self._stopped_at = self.now()
             self._brake()
+        return response
+
+    def _on_disarm(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._armed = False
+        return self._on_stop(request, response)
+
+    def _on_arm(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self.answering(response):
+            self._armed = True
+            self._announce(GuardEvent.ARMED, "a person has armed it")
         return response
 
     def _watch(self) -> None:
@@ -110,6 +125,9 @@ class GuardNode(Shell):
     def _refuse(self, cause: int, reason: str) -> None:
         self._brake()
         self.complain(f"stopping: {reason}")
+        self._announce(cause, reason)
+
+    def _announce(self, cause: int, reason: str) -> None:
         stamp = convert.time_message(self.now())
         self._events.publish(GuardEvent(stamp=stamp, cause=cause, reason=reason))
 

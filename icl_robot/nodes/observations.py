@@ -2,18 +2,24 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from std_msgs.msg import String
 
 from icl_robot.context.observation import CameraFrame, Observation
+from icl_robot.context.system import CameraModel, SystemModel
+from icl_robot.errors import UserError
 from icl_robot.formats.images import decode_color, decode_depth
 from icl_robot.geometry.poses import Array, interpolate
 from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.shell import Shell
+from icl_robot.probe.correction import Correction
 
 MAX_STATE_GAP = 0.25  # seconds between a frame and the nearest state
+_RECENT = 0.25  # seconds of tool poses that a calibration is told of
 
 
 def _stamp(message: RgbdFrame | RobotState) -> float:
@@ -31,7 +37,38 @@ class Snapshot:
     def stamp(self) -> float:
         return max(map(_stamp, self.frames.values()))
 
-    def decode(self) -> Observation:
+    @property
+    def state(self) -> RobotState:
+        """The one nearest to the frames."""
+        before, after, share = self._around(self.stamp)
+        return before if share < 0.5 else after
+
+    @property
+    def joints(self) -> Array:
+        """The newest."""
+        return np.array(self.states[-1].positions)
+
+    def given_cameras(self) -> dict[str, CameraModel]:
+        """Those that the user has calibrated."""
+        return {
+            name: CameraModel(convert.pose_of(at.mount_from_camera), at.mount == RgbdFrame.TOOL)
+            for name, at in self.frames.items()
+            if at.mount != RgbdFrame.UNCALIBRATED
+        }
+
+    def system(self, stored: SystemModel) -> SystemModel:
+        """The stored calibration, and the user's for the cameras that it lacks."""
+        cameras = self.given_cameras() | dict(stored.cameras)
+        if not cameras.keys() & self.frames.keys():
+            raise UserError("no camera is calibrated; run `icl-robot probe`")
+        return replace(stored, cameras=cameras)
+
+    def decode(self, correction: Correction | None = None) -> Observation:
+        """The raw observation. ``correction`` learns how the tool moved around it."""
+        if correction and any(camera.on_wrist for camera in correction.system.cameras.values()):
+            for state in self.states:
+                if abs(_stamp(state) - self.stamp) < _RECENT:
+                    correction.note_pose(_stamp(state), convert.pose_of(state.base_from_tcp))
         before, after, share = self._around(self.stamp)
 
         def blend(field: str) -> Array:
@@ -48,14 +85,9 @@ class Snapshot:
         )
 
     def _decode_frame(self, frame: RgbdFrame) -> CameraFrame:
-        pose = None
-        if frame.mount == RgbdFrame.BASE:
-            pose = convert.pose_of(frame.mount_from_camera)
-        elif frame.mount == RgbdFrame.TOOL:
-            pose = self._base_from_tcp(_stamp(frame)) @ convert.pose_of(frame.mount_from_camera)
         intrinsics = np.reshape(frame.intrinsics, (3, 3))
         rgb, depth = decode_color(frame.color), decode_depth(frame.depth)
-        return CameraFrame(rgb, depth, intrinsics, pose, _stamp(frame))
+        return CameraFrame(rgb, depth, intrinsics, stamp=_stamp(frame))
 
     def _base_from_tcp(self, stamp: float) -> Array:
         before, after, share = self._around(stamp)
@@ -76,6 +108,7 @@ class ObservationStream:
         self._node, self._callback = node, callback
         self._cameras = node.camera_names()
         self._fresh: dict[str, RgbdFrame] = {}
+        self._faults: dict[str, str] = {}
         self._waiting: deque[dict[str, RgbdFrame]] = deque(maxlen=backlog + 8)
         self._states: deque[RobotState] = deque(maxlen=400)
         self._heard = dict.fromkeys([names.ROBOT_STATE, *map(names.frames, self._cameras)], -np.inf)
@@ -83,15 +116,22 @@ class ObservationStream:
         for camera in self._cameras:
             topic = names.frames(camera)
             node.create_subscription(RgbdFrame, topic, self._on_frame, qos.reliable(backlog))
+            on_fault = partial(self._on_fault, camera)
+            node.create_subscription(String, names.camera_fault(camera), on_fault, qos.LATCHED)
 
     def why_silent(self) -> str:
-        """Names the input that is furthest behind."""
+        """Names the input that is furthest behind, or what the camera node finds wrong."""
+        if fault := "; ".join(filter(None, self._faults.values())):
+            return fault
         topic = min(self._heard, key=self._heard.__getitem__)
         if np.isinf(self._heard[topic]):
             return f"nothing has arrived on /{topic}"
         return (
             f"the newest message on /{topic} is {self._node.now() - self._heard[topic]:.1f} s old"
         )
+
+    def _on_fault(self, camera: str, fault: String) -> None:
+        self._faults[camera] = fault.data
 
     def _on_state(self, state: RobotState) -> None:
         if self._states and _stamp(state) < _stamp(self._states[-1]):  # the clock was reset

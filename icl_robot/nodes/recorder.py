@@ -1,7 +1,8 @@
-"""The recorder node: spools a demonstration to disk, and hands it to the memory node."""
+"""The recorder node: spools a demonstration or a probe to disk, for the memory node to keep."""
 
 import sys
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -10,25 +11,16 @@ from std_srvs.srv import Trigger
 from icl_robot.errors import UserError
 from icl_robot.formats.episode import EpisodeWriter
 from icl_robot.memory.store import MAX_SKILL_LENGTH, Store
-from icl_robot.nodes import calls, names
+from icl_robot.nodes import calls, convert, names
 from icl_robot.nodes.graph import default_store
 from icl_robot.nodes.observations import ObservationStream, Snapshot
+from icl_robot.nodes.recording import Recording
+from icl_robot.nodes.remote_memory import RemoteMemory
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.srv import CommitEpisode, KeepRecording, StartRecording
 
 MAX_GAP = 0.5  # seconds between observations that are worth a warning
-
-
-@dataclass
-class Recording:
-    skill: str
-    path: Path
-    writer: EpisodeWriter
-    started: float
-    last_stamp: float
-    count: int = 0
-    longest_gap: float = 0.0
-    fault: str = ""
+PATIENCE = 10.0  # wall seconds to wait for an observation
 
 
 class RecorderNode(Shell):
@@ -40,19 +32,19 @@ class RecorderNode(Shell):
         self._max_duration = self.positive("max_duration", 600.0, "Seconds to record, at most")
         self._recording: Recording | None = None
         self._stream = ObservationStream(self, self._on_snapshot, backlog=30)
+        self._memory = RemoteMemory(self)
         self._commit = self.create_client(CommitEpisode, names.COMMIT_EPISODE)
-        self.create_service(StartRecording, names.START_RECORDING, self._on_start)
-        self.create_service(Trigger, names.DISCARD_RECORDING, self._on_discard)
+        slow = ReentrantCallbackGroup()
         self.create_service(
-            KeepRecording,
-            names.KEEP_RECORDING,
-            self._on_keep,
-            callback_group=ReentrantCallbackGroup(),
+            StartRecording, names.START_RECORDING, self._on_start, callback_group=slow
         )
+        self.create_service(KeepRecording, names.KEEP_RECORDING, self._on_keep, callback_group=slow)
+        self.create_service(Trigger, names.DISCARD_RECORDING, self._on_discard)
 
     def close(self) -> None:
         if self._recording is not None:
-            self.get_logger().warning(f"the unfinished recording stays in {self._finish().path}")
+            path = self._finish().writer.path
+            self.get_logger().warning(f"the unfinished recording stays in {path}")
 
     def _on_snapshot(self, snapshot: Snapshot) -> None:
         recording = self._recording
@@ -61,54 +53,72 @@ class RecorderNode(Shell):
         try:
             if snapshot.stamp - recording.started > self._max_duration:
                 raise UserError(f"it ran past max_duration, {self._max_duration:.0f} s")
-            recording.writer.write(snapshot.decode())
-        except (UserError, OSError) as error:
-            recording.fault = str(error)
-            self.get_logger().error(f"the recording failed: {error}")
-            return
-        recording.count += 1
-        recording.longest_gap = max(recording.longest_gap, snapshot.stamp - recording.last_stamp)
-        recording.last_stamp = snapshot.stamp
+            recording.add(snapshot)
+        except Exception as error:
+            recording.fault = self.explain(error)
+            self.get_logger().error(f"the recording failed: {recording.fault}")
 
-    def _on_start(
+    async def _on_start(
         self, request: StartRecording.Request, response: StartRecording.Response
     ) -> StartRecording.Response:
         with self.answering(response):
-            if self._recording is not None:
-                raise UserError(f"{self._recording.skill!r} is being recorded; keep or discard it")
-            if not request.skill.strip():
+            if not (request.skill.strip() or request.probe):
                 raise UserError("the skill needs a name")
             if len(request.skill) > MAX_SKILL_LENGTH:
                 raise UserError(f"a skill's name has at most {MAX_SKILL_LENGTH} characters")
-            path, now = self._store.spool_path(), self.now()
-            writer = EpisodeWriter(path, self._joint_names)
-            self._recording = Recording(request.skill, path, writer, now, now)
+            stored = None if request.probe else await self.in_thread(self._memory.calibration)
+            if self._recording is not None:
+                busy = "a probe" if self._recording.is_probe else repr(self._recording.skill)
+                raise UserError(f"{busy} is being recorded; keep or discard it")
+            writer = EpisodeWriter(self._store.spool_path(), self._joint_names)
+            keep = self._memory.keep_calibration_later
+            self._recording = recording = Recording(request.skill, writer, self.now(), stored, keep)
+            await self._until(lambda: bool(writer.count or recording.fault))
+            if not writer.count and recording is self._recording:
+                self._store.discard(self._finish().writer.path)
+                raise UserError(f"cannot record: {recording.fault or self._stream.why_silent()}")
         return response
 
     async def _on_keep(
-        self, _: KeepRecording.Request, response: KeepRecording.Response
+        self, request: KeepRecording.Request, response: KeepRecording.Response
     ) -> KeepRecording.Response:
         with self.answering(response):
+            if (current := self._recording) is not None:
+                if current.is_probe != bool(request.moves):
+                    raise UserError("a probe is kept with its moves, and a demonstration without")
+                end = max((convert.seconds(move.end) for move in request.moves), default=0.0)
+                await self._until(lambda: current.last_stamp >= end or bool(current.fault))
             recording = self._finish()
-            if recording.fault or recording.count < 2:
-                self._store.discard(recording.path)
+            path = recording.writer.path
+            if recording.fault or recording.writer.count < 2:
+                self._store.discard(path)
                 cause = recording.fault or f"it is empty: {self._stream.why_silent()}"
                 raise UserError(f"the recording was not kept, because {cause}")
             gap = max(recording.longest_gap, self.now() - recording.last_stamp)
-            request = CommitEpisode.Request(skill=recording.skill, spool_name=recording.path.name)
+            commit = CommitEpisode.Request(
+                skill=recording.skill, spool_name=path.name, moves=request.moves
+            )
             try:
-                stored = await self.in_thread(lambda: calls.call(self._commit, request, 120.0))
+                stored = await self.in_thread(lambda: calls.call(self._commit, commit, 120.0))
             except UserError as error:
-                raise UserError(f"{error}\nThe recording stays in {recording.path}") from error
+                raise UserError(f"{error}\nThe recording stays in {path}") from error
             response.episode = stored.episode
-            if gap > MAX_GAP:
-                response.message = f"the recording has a gap of {gap:.1f} s"
+            gaps = f"the recording has a gap of {gap:.1f} s" if gap > MAX_GAP else ""
+            response.message = "; ".join(filter(None, (gaps, recording.bump)))
         return response
 
     def _on_discard(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self.answering(response):
-            self._store.discard(self._finish().path)
+            self._store.discard(self._finish().writer.path)
         return response
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        def wait() -> None:
+            deadline = time.monotonic() + PATIENCE
+            while not condition() and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+        await self.in_thread(wait)
 
     def _finish(self) -> Recording:
         recording, self._recording = self._recording, None

@@ -13,16 +13,17 @@ from std_srvs.srv import Trigger
 
 from icl_robot.action import Demonstrate
 from icl_robot.errors import UserError
-from icl_robot.msg import RgbdFrame, RobotState
+from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.domains import claim
 from icl_robot.nodes.mounts import read_mount
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.nodes.sim_drivers import ArmDriver, CameraDriver
+from icl_robot.nodes.static_tf import StaticTf
 from icl_robot.sim import teacher
 from icl_robot.sim.cameras import Camera
 from icl_robot.sim.workcell import Workcell
-from icl_robot.srv import Rearrange
+from icl_robot.srv import MoveCamera, Rearrange
 
 TICK = 0.02  # simulated seconds between joint states
 MAX_CATCH_UP = 0.08  # the clock gives up any more lost time than this
@@ -47,6 +48,7 @@ class SimNode(Shell):
 
         self._arm = ArmDriver(self, self._cell)
         self._cameras = [CameraDriver(self, self._cell, name) for name in self._cell.cameras]
+        StaticTf(self).publish(dict(camera.tf_edge() for camera in self._cameras))
         self._clock_publisher = self.create_publisher(Clock, names.CLOCK, qos.reliable(1))
         self._sleepers: list[tuple[float, Future]] = []
         self._next_tick, self._next_frame = time.monotonic(), 0.0
@@ -56,6 +58,7 @@ class SimNode(Shell):
         group = ReentrantCallbackGroup()
         self.create_service(Trigger, names.CHECK_SUCCESS, self._on_check, callback_group=group)
         self.create_service(Rearrange, names.REARRANGE, self._on_rearrange, callback_group=group)
+        self.create_service(MoveCamera, names.MOVE_CAMERA, self._on_move_camera)
         self._server = ActionServer(
             self,
             Demonstrate,
@@ -73,11 +76,11 @@ class SimNode(Shell):
             raise UserError("a robot's driver is in this ROS domain; choose another")
 
     def _read_camera(self, name: str) -> Camera:
-        mount, pose = read_mount(self, name)
-        if mount == RgbdFrame.UNCALIBRATED:
+        mount = read_mount(self, name)
+        if mount is None:
             raise UserError(f"the simulator needs {name}.mount and {name}.pose to place the camera")
         focal_length = self.positive(f"{name}.focal_length", Camera.focal_length, "Pixels")
-        return Camera(pose, mount == RgbdFrame.TOOL, focal_length=focal_length)
+        return Camera(mount.mount_from_camera, mount.on_wrist, focal_length=focal_length)
 
     def _on_state(self, state: RobotState) -> None:
         self._state_stamp, self._state_heard = convert.seconds(state.header.stamp), time.monotonic()
@@ -128,6 +131,14 @@ class SimNode(Shell):
                 raise UserError("the teacher is at work")
             self._cell.rearrange(request.seed)
             await self._sleep(SETTLING)  # until no frame of the old layout is on its way
+        return response
+
+    def _on_move_camera(
+        self, request: MoveCamera.Request, response: MoveCamera.Response
+    ) -> MoveCamera.Response:
+        with self.answering(response):
+            old = self._cell.camera(request.camera).mount_from_camera
+            self._cell.move_camera(request.camera, old @ convert.pose_of(request.old_from_new))
         return response
 
     async def _on_demonstrate(self, goal: ServerGoalHandle) -> Demonstrate.Result:

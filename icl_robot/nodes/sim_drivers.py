@@ -6,12 +6,15 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
+from icl_robot.geometry.poses import pose_from_quaternion
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.shell import Shell
+from icl_robot.nodes.static_tf import Edge
 from icl_robot.sim.workcell import Workcell
 
 AT_REST = float(np.finfo(np.float32).eps)  # the stock controller's bound on a final velocity
+LINK_FROM_OPTICAL = pose_from_quaternion((0.0, 0.015, 0.0), (-0.5, 0.5, -0.5, 0.5))
 
 
 class ArmDriver:
@@ -79,14 +82,19 @@ class CameraDriver:
 
     def __init__(self, node: Shell, cell: Workcell, name: str) -> None:
         self._cell, self._name = cell, name
+        self._optical = f"{name}_color_optical_frame"
         topics, profile = names.realsense_topics(name), qos.reliable(4)
         self._info = node.create_publisher(CameraInfo, topics["info_topic"], profile)
         self._color = node.create_publisher(Image, topics["color_topic"], profile)
         self._depth = node.create_publisher(Image, topics["depth_topic"], profile)
 
+    def tf_edge(self) -> tuple[str, Edge]:
+        """The driver's own tree, which does not say where the camera is."""
+        return self._optical, (f"{self._name}_link", LINK_FROM_OPTICAL)
+
     def publish(self) -> None:
         frame = self._cell.render(self._name)
-        header = convert.header(self._cell.time, f"{self._name}_color_optical_frame")
+        header = convert.header(self._cell.time, self._optical)
         millimetres = np.rint(frame.depth * 1000.0).astype("<u2")
         self._info.publish(convert.camera_info_message(frame.intrinsics, frame.depth.shape, header))
         self._color.publish(convert.image_message(frame.rgb, "rgb8", header))

@@ -55,14 +55,14 @@ def teach(client: Client, skill: str, seed: int) -> tuple[EpisodeInfo, str]:
     for take in range(seed, seed + RETAKES):
         if take != seed:
             client.rearrange(take)
-        client.start_recording(skill)
+        client.recorder.start(skill)
         succeeded = False
         try:
             client.demonstrate(take)
             succeeded = client.succeeded()
         finally:
             if not succeeded:
-                client.discard_recording()
+                client.recorder.discard()
         if succeeded:
-            return client.keep_recording()
+            return client.recorder.keep()
     raise UserError(f"the simulator's teacher failed {RETAKES} times; try another seed")

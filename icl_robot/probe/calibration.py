@@ -22,7 +22,6 @@ from icl_robot.probe.validation import Validation, validate
 
 MIN_TRIPLETS = 6
 MAX_TRIPLETS = 100
-MIN_FRAME_RATE = 4.0
 MIN_TURN = np.radians(4.0)  # RMS, about the second most used axis
 MIN_SHIFT = 0.008  # RMS, along the second most used direction
 MAX_HELD_OUT_ERROR = 0.0012
@@ -89,8 +88,6 @@ def _fit_camera(footage: Footage, rng: Generator) -> tuple[Fit, Validation]:
             f"depth is needed, and it gives none within {MAX_DEPTH} m; "
             "use an RGB-D camera, with depth aligned to colour"
         )
-    if len(footage.stamps) < 2 or np.median(np.diff(footage.stamps)) > 1.0 / MIN_FRAME_RATE:
-        raise ProbeRefused(f"it must give {MIN_FRAME_RATE:.0f} frames a second or more")
     nearest = None
     for guess in coarse_fits(footage, follow_corners(footage), rng):
         refined = refine(footage, guess, rng)

@@ -13,6 +13,7 @@ from icl_robot.geometry.poses import Array, invert, make_pose
 from icl_robot.probe.path import PosePath
 
 MAX_FRAMES = 150
+MIN_FRAME_RATE = 4.0
 MAX_WIDTH = 900  # wider images are thinned
 MAX_DEPTH = 2.5
 
@@ -55,6 +56,8 @@ class Footage:
             for seen in triplet.observations
             if camera in seen.frames
         }
+        if len(numbered) < 2 or np.median(np.diff(sorted(numbered))) > 1.0 / MIN_FRAME_RATE:
+            raise ProbeRefused(f"it must give {MIN_FRAME_RATE:.0f} frames a second or more")
         stamps = sorted(numbered)[:: -(-len(numbered) // MAX_FRAMES)]
         rows = {}
         for number, seen in map(numbered.__getitem__, stamps):

@@ -1,6 +1,5 @@
 """A calibration that the user already has: reading it, and checking it against a probe."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import yaml
 
 from icl_robot.context.checks import finite_array
 from icl_robot.context.system import CameraModel, SystemModel
-from icl_robot.context.triplet import Triplet
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import (
     Array,
@@ -18,8 +16,6 @@ from icl_robot.geometry.poses import (
     pose_from_quaternion,
     transform_points,
 )
-from icl_robot.probe.calibration import calibrate
-from icl_robot.probe.footage import tool_path
 from icl_robot.probe.validation import work_point
 
 TOLERANCE = (0.01, np.radians(1.5))  # metres at the work, and radians
@@ -76,33 +72,21 @@ class Verdict:
     message: str
 
 
-def check_calibration(
-    given: Mapping[str, CameraModel],
-    triplets: Sequence[Triplet],
-    previous: SystemModel | None = None,
-) -> tuple[dict[str, Verdict], SystemModel]:
-    """A verdict on each given camera, and the probe's own model.
-
-    Raises:
-        ProbeRefused: The probe can neither confirm nor refute them.
-    """
-    system, poses, verdicts = calibrate(triplets, previous), tool_path(triplets).poses, {}
-    for name, claimed in given.items():
-        if name not in system.cameras:
-            raise UserError(f"the probe has no camera {name!r}, only {', '.join(system.cameras)}")
-        found = system.cameras[name]
-        if claimed.on_wrist != found.on_wrist:
-            place = "on the wrist" if found.on_wrist else "fixed"
-            verdicts[name] = Verdict(False, np.inf, np.inf, f"camera {name} is in fact {place}")
-            continue
-        work = work_point(poses, found.mount_from_camera, found.on_wrist)
-        slip = invert(found.mount_from_camera) @ claimed.mount_from_camera
-        distance = float(np.linalg.norm(transform_points(slip, work) - work))
-        angle = float(angle_between(slip, np.eye(4)))
-        agrees = distance <= TOLERANCE[0] and angle <= TOLERANCE[1]
-        message = (
-            f"the given calibration of camera {name} {'agrees with' if agrees else 'differs from'} "
-            f"the probe's: {1000 * distance:.1f} mm and {np.degrees(angle):.1f} degrees apart"
-        )
-        verdicts[name] = Verdict(bool(agrees), distance, angle, message)
-    return verdicts, system
+def check_calibration(name: str, given: CameraModel, system: SystemModel, tool: Array) -> Verdict:
+    """Compare one camera's given calibration with a probe's, made around the tool pose ``tool``."""
+    if name not in system.cameras:
+        raise UserError(f"the probe has no camera {name!r}, only {', '.join(system.cameras)}")
+    found = system.cameras[name]
+    if given.on_wrist != found.on_wrist:
+        place = "on the wrist" if found.on_wrist else "fixed"
+        return Verdict(False, np.inf, np.inf, f"camera {name} is in fact {place}")
+    work = work_point(tool[None], found.mount_from_camera, found.on_wrist)
+    slip = invert(found.mount_from_camera) @ given.mount_from_camera
+    distance = float(np.linalg.norm(transform_points(slip, work) - work))
+    angle = float(angle_between(slip, np.eye(4)))
+    agrees = distance <= TOLERANCE[0] and angle <= TOLERANCE[1]
+    message = (
+        f"the given calibration of camera {name} {'agrees with' if agrees else 'differs from'} "
+        f"the probe's: {1000 * distance:.1f} mm and {np.degrees(angle):.1f} degrees apart"
+    )
+    return Verdict(bool(agrees), distance, angle, message)

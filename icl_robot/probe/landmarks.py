@@ -79,6 +79,7 @@ class Sighting:
 class Landmarks:
     def __init__(self, reference: CameraFrame) -> None:
         assert reference.base_from_camera is not None
+        self.reference = reference
         self.base_from_camera: Array = reference.base_from_camera
         self._grey = _contrast(reference.rgb)
         depth, square = reference.depth, np.ones((5, 5), np.uint8)

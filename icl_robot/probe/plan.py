@@ -21,6 +21,7 @@ REST_SECONDS = 0.1
 MAX_TURN = np.array([0.35, 0.35, 0.5])  # radians from the start, about the tool's x, y and z
 MAX_STEP_TURN = 0.7
 MAX_APPROACH = 0.2  # metres from the tool to the box's centre
+HALF_SIZE = (0.06, 0.07, 0.03)
 MAX_HALF_SIZE = 0.1
 _SHARES = np.linspace(0.0, 1.0, 10)[1:]
 _CANDIDATES = 40
@@ -40,6 +41,10 @@ class ProbePlan:
     low: Array
     high: Array
 
+    @property
+    def box(self) -> Array:
+        return np.concatenate([self.low, self.high])
+
 
 def plan_probe(
     kinematics: Kinematics,
@@ -47,7 +52,7 @@ def plan_probe(
     gripper_width: float,
     rng: Generator,
     centre: ArrayLike | None = None,
-    half_size: ArrayLike = (0.06, 0.07, 0.03),
+    half_size: ArrayLike = HALF_SIZE,
     speed: float = 1.0,
 ) -> ProbePlan:
     """Moves that the arm can make from ``joints``. The gripper keeps its width.

@@ -1,4 +1,4 @@
-"""Notices that a camera has moved, by comparing its frames with the static scene."""
+"""Notices that a camera has moved, by comparing its frames with the scene and the hand."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ from icl_robot.context.observation import CameraFrame, Observation
 from icl_robot.context.system import CameraModel, SystemModel
 from icl_robot.geometry.poses import Array, angle_between, distance_between, invert
 from icl_robot.probe.footage import thinned
+from icl_robot.probe.hand_check import sees_through_hand
 from icl_robot.probe.landmarks import (
     MIN_CORNERS,
     WIDTH,
@@ -33,11 +34,17 @@ _RECOVERY_CORNERS = 50
 
 @dataclass(frozen=True, eq=False)
 class Bump:
-    """``recovered`` is the model with the camera's new pose, or None if a probe is needed."""
+    """A camera whose calibration no longer holds.
+
+    Attributes:
+        recovered: The model with its new pose, or None where the scene does not give one.
+        marked: The model with the camera marked as stale, so that every later watch objects too.
+    """
 
     camera: str
     reason: str
     recovered: SystemModel | None
+    marked: SystemModel
 
 
 class BumpWatch:
@@ -48,22 +55,36 @@ class BumpWatch:
         self._watches = {name: _CameraWatch(camera) for name, camera in system.cameras.items()}
         self._checked = -np.inf
 
+    @property
+    def doubted(self) -> set[str]:
+        """The cameras that seem to have moved, whether or not that is certain yet."""
+        return {name for name, watch in self._watches.items() if watch.doubted is not None}
+
     def check(self, observation: Observation) -> Bump | None:
         if 0.0 <= observation.stamp - self._checked < PERIOD:
             return None
         self._checked, capsules = observation.stamp, occupied(observation)
+        bumps = []
         for name, watch in self._watches.items():
             if name not in observation.frames:
                 continue
             frame = thinned(observation.frames[name], WIDTH)
-            if reason := watch.check(frame, capsules, observation.stamp):
-                camera, recovered = watch.recover(frame, capsules), None
-                if camera is not None:
-                    recovered = replace(
-                        self._system, cameras={**self._system.cameras, name: camera}
-                    )
-                return Bump(name, f"camera {name} {reason}", recovered)
-        return None
+            if reason := watch.check(frame, capsules, observation):
+                camera = watch.recover(frame, capsules)
+                recovered = None if camera is None else self._system.with_camera(name, camera)
+                marked = self._system.with_camera(name, watch.marked())
+                bumps.append(Bump(name, f"camera {name} {reason}", recovered, marked))
+        return min(bumps, key=lambda bump: bump.recovered is None, default=None)
+
+    def trusted(self, observation: Observation) -> Observation:
+        """Without the poses of the doubted cameras."""
+        if not (doubted := self.doubted):
+            return observation
+        frames = {
+            name: replace(frame, base_from_camera=None) if name in doubted else frame
+            for name, frame in observation.frames.items()
+        }
+        return replace(observation, frames=frames)
 
 
 class _CameraWatch:
@@ -73,13 +94,13 @@ class _CameraWatch:
         self._previous: tuple[float, Array, CameraFrame] | None = None
         self._located = -np.inf
         self._missed_from = np.inf  # so many corners in view should be enough to locate it again
-        self._doubted: float | None = None
+        self.doubted: float | None = None
         self._speed = np.zeros(2)
         self._errors: list[Array] = []  # believed_from_actual, since the doubt began
 
-    def check(self, frame: CameraFrame, capsules: Array, stamp: float) -> str:
+    def check(self, frame: CameraFrame, capsules: Array, observation: Observation) -> str:
         """Why the calibration is stale, or an empty string."""
-        believed = frame.base_from_camera
+        believed, stamp = frame.base_from_camera, observation.stamp
         assert believed is not None
         previous, self._previous = self._previous, (stamp, believed, frame)
         if self._camera.on_wrist and previous is not None and stamp > previous[0]:
@@ -89,10 +110,12 @@ class _CameraWatch:
             self._landmarks = Landmarks(reference_view(frame, capsules))
         sighting = self._landmarks.sight(frame, capsules)
         reason, patience = self._doubt(sighting, believed, stamp)
+        if not (reason or self._camera.on_wrist) and sees_through_hand(frame, observation):
+            reason, patience = "does not see the hand where it should be", LOST_CONFIRMATION
         if reason:
-            self._doubted = stamp if self._doubted is None else self._doubted
-            return reason if stamp - self._doubted >= patience else ""
-        self._doubted, self._errors = None, []
+            self.doubted = stamp if self.doubted is None else self.doubted
+            return reason if stamp - self.doubted >= patience else ""
+        self.doubted, self._errors = None, []
         if self._outdated(sighting, believed):
             if sighting.base_from_camera is None:
                 self._located = -np.inf  # nothing has confirmed the new reference yet
@@ -114,11 +137,25 @@ class _CameraWatch:
             or (_apart(pose, earlier) > _SETTLED).any()
         ):
             return None
-        # The probe's reference stays, so that errors do not add up from bump to bump.
-        return replace(self._camera, mount_from_camera=pose, held_out_error=None, uncertainty=None)
+        # The reference stays, so that errors do not add up from bump to bump.
+        return replace(
+            self.marked(),
+            mount_from_camera=pose,
+            held_out_error=None,
+            uncertainty=None,
+            stale=False,
+        )
+
+    def marked(self) -> CameraModel:
+        assert self._landmarks is not None
+        return replace(self._camera, reference=self._landmarks.reference, stale=True)
 
     def _doubt(self, sighting: Sighting, believed: Array, stamp: float) -> tuple[str, float]:
         actual = sighting.base_from_camera
+        if self._camera.stale:
+            if actual is not None:
+                self._errors.append(invert(believed) @ actual)
+            return "has moved since it was calibrated", LOST_CONFIRMATION
         if actual is None:
             sudden = stamp - self._located < _SUDDEN and sighting.expected >= self._missed_from
             if sudden or len(self._errors) >= 2 or sighting.depth_agreement < MIN_DEPTH_AGREEMENT:

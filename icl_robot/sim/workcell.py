@@ -102,13 +102,13 @@ class Workcell:
         )
 
     def render(self, name: str) -> CameraFrame:
-        self._camera(name)
+        self.camera(name)
         return self.observe().frames[name]
 
     def move_camera(self, name: str, mount_from_camera: Array) -> None:
         """Earlier observations keep the view that they had."""
         pose = rigid_pose("mount_from_camera", mount_from_camera)
-        self.cameras[name] = replace(self._camera(name), mount_from_camera=pose)
+        self.cameras[name] = replace(self.camera(name), mount_from_camera=pose)
 
     def follow(self, command: JointCommand) -> None:
         """Replace the running trajectory, starting from the measured state; then hold its end."""
@@ -157,7 +157,7 @@ class Workcell:
         body = self.data.body(prop_name(index))
         return make_pose(body.xpos, body.xmat.reshape(3, 3))
 
-    def _camera(self, name: str) -> Camera:
+    def camera(self, name: str) -> Camera:
         if name not in self.cameras:
             raise UserError(f"unknown camera {name!r}; choose from {', '.join(self.cameras)}")
         return self.cameras[name]

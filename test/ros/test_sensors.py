@@ -8,14 +8,17 @@ import pytest
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import String
 
+from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
 from icl_robot.formats.images import decode_color, decode_depth
-from icl_robot.geometry.poses import make_pose
+from icl_robot.geometry.poses import make_pose, planar_pose
 from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.presets import load_preset
 from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.observations import Snapshot
+from icl_robot.nodes.static_tf import StaticTf
+from icl_robot.probe.correction import Correction
 from icl_robot.sim.arms import ARMS, write_urdf
 
 INTRINSICS = np.array([[50.0, 0.0, 4.0], [0.0, 50.0, 3.0], [0.0, 0.0, 1.0]])
@@ -32,10 +35,14 @@ class Driver:
         )
 
     def color(self, stamp, value):
-        header = convert.header(stamp)
+        header = convert.header(stamp, "optical")
         self._info.publish(convert.camera_info_message(INTRINSICS, (6, 8), header))
         pixels = np.full((6, 8, 3), value, np.uint8)
         self._color.publish(convert.image_message(pixels, "rgb8", header))
+
+    def both(self, stamp):
+        self.color(stamp, 0)
+        self.depth(stamp, 0)
 
     def depth(self, stamp, value, shape=(6, 8)):
         pixels = np.full(shape, value, "<u2")
@@ -51,8 +58,7 @@ def test_the_camera_node_pairs_by_stamp_for_each_camera(start_nodes, listen, unt
         def connected():
             stamp = next(stamps)
             for driver in drivers.values():
-                driver.color(stamp, 0)
-                driver.depth(stamp, 0)
+                driver.both(stamp)
             return all(frames.values())
 
         until(connected)
@@ -74,6 +80,61 @@ def test_the_camera_node_pairs_by_stamp_for_each_camera(start_nodes, listen, unt
     assert (paired[0].mount, frames["wrist"][0].mount) == (RgbdFrame.BASE, RgbdFrame.TOOL)
 
 
+def test_a_camera_without_depth_is_named_to_whoever_waits_for_it(start_nodes, listen, until):
+    with start_nodes(camera={}) as (client, _):
+        driver, stamps = Driver(client, "front"), itertools.count(1)
+        faults = listen(client, String, names.camera_fault("front"))
+        until(lambda: driver.color(next(stamps), 0) or faults)
+        assert "depth is needed" in faults[-1].data
+        until(lambda: driver.both(next(stamps)) or not faults[-1].data)
+
+
+def test_a_calibration_is_taken_from_tf_or_an_easy_handeye2_file(
+    start_nodes, listen, until, tmp_path
+):
+    preset, path = load_preset("ur5e"), tmp_path / "hand.calib"
+    path.write_text(
+        "parameters: {calibration_type: eye_in_hand, robot_effector_frame: flange,"
+        " tracking_base_frame: camera_link}\n"
+        "transform: {translation: {x: 0.0, y: 0.07, z: 0}, rotation: {x: 0, y: 0, z: 0, w: 1}}\n"
+    )
+    turned, optical = planar_pose(np.pi), make_pose((0.0, 0.015, 0.0))
+    changes = {"front.mount": "auto", "wrist.mount": "auto", "wrist.easy_handeye2": str(path)}
+    with start_nodes("ur5e", camera={"cameras": ["front", "wrist"], **changes}) as (client, _):
+        stamps, tf = itertools.count(1), StaticTf(client.node)
+        drivers = {name: Driver(client, name) for name in ("front", "wrist")}
+        frames = {name: listen(client, RgbdFrame, names.frames(name)) for name in drivers}
+
+        def mounted(name, mount):
+            def arrived():
+                drivers[name].both(next(stamps))
+                return frames[name] and frames[name][-1].mount == mount
+
+            until(arrived)
+            return convert.pose_of(frames[name][-1].mount_from_camera)
+
+        mounted("front", RgbdFrame.UNCALIBRATED)
+        tf.publish(
+            {
+                "base": ("base_link", turned),
+                "camera_link": ("base", make_pose((1.0, 0.0, 0.5))),
+                "optical": ("camera_link", optical),
+                "tool0": ("flange", turned),
+            }
+        )
+        np.testing.assert_allclose(mounted("front", RgbdFrame.BASE)[:3, 3], (-1.0, -0.015, 0.5))
+        in_tool0 = preset.flange_from_tcp @ mounted("wrist", RgbdFrame.TOOL)
+        np.testing.assert_allclose(in_tool0[:3, 3], (0.0, -0.085, 0.0), atol=1e-9)
+
+
+def test_tf_messages_have_the_stock_types_hash(start_nodes):
+    hashed = "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"
+    with start_nodes() as (client, _):
+        StaticTf(client.node)
+        (info,) = client.node.get_publishers_info_by_topic(f"/{names.TF_STATIC}")
+    assert (info.topic_type, str(info.topic_type_hash)) == ("tf2_msgs/msg/TFMessage", hashed)
+
+
 def test_a_wrist_frame_takes_the_tools_pose_at_its_own_stamp():
     def state(stamp, x):
         pose = convert.pose_message(make_pose((x, 0.0, 0.5)))
@@ -88,7 +149,9 @@ def test_a_wrist_frame_takes_the_tools_pose_at_its_own_stamp():
         mount=RgbdFrame.TOOL,
         mount_from_camera=convert.pose_message(make_pose((0.0, 0.1, 0.0))),
     )
-    seen = Snapshot({"wrist": frame}, [state(1.0, 0.0), state(2.0, 0.4)]).decode()
+    snapshot = Snapshot({"wrist": frame}, [state(1.0, 0.0), state(2.0, 0.4)])
+    correction = Correction(snapshot.system(SystemModel()))
+    seen = correction.observation(snapshot.decode(correction))
     np.testing.assert_allclose(seen.frames["wrist"].base_from_camera[:3, 3], (0.1, 0.1, 0.5))
     np.testing.assert_allclose(seen.joints, [0.1])
 

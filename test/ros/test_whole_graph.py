@@ -112,12 +112,12 @@ def test_an_unknown_skill_is_refused_with_the_known_ones(graph, capsys):
 
 
 def test_a_discarded_recording_leaves_nothing(client):
-    client.start_recording("mistake")
+    client.recorder.start("mistake")
     with pytest.raises(UserError, match="'mistake' is being recorded"):
-        client.start_recording("another")
-    client.discard_recording()
+        client.recorder.start("another")
+    client.recorder.discard()
     with pytest.raises(UserError, match="nothing is being recorded"):
-        client.keep_recording()
+        client.recorder.keep()
     assert [episode.skill for episode in client.episodes()] == [SKILL]
 
 

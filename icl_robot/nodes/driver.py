@@ -1,0 +1,195 @@
+"""The policy node's hold on the arm: observations in, commands out, for one goal at a time."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from icl_robot.context.chunk import ActionChunk
+from icl_robot.errors import UserError
+from icl_robot.motion.kinematics import Kinematics
+from icl_robot.motion.trajectory import JointCommand
+from icl_robot.msg import GuardEvent
+from icl_robot.nodes import calls, convert, names, qos
+from icl_robot.nodes.observations import ObservationStream, Snapshot
+from icl_robot.nodes.shell import Shell
+
+WALL_PATIENCE = 20.0  # seconds to wait for an observation when the graph's clock has stopped
+HORIZON = 0.95  # seconds of a path in one command; the guard brakes a longer one
+RENEWAL = 0.5
+_LEAD = 0.08
+
+
+class Ended(Exception):
+    """Ends a goal with one of its result's statuses."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Driver:
+    """Its methods block, so they run in a goal's thread."""
+
+    def __init__(self, node: Shell) -> None:
+        self._node = node
+        self.preset = node.robot_preset()
+        self.real_arm = node.parameter("real_arm", True, "Whether a person must allow a probe")
+        self._input_timeout = node.positive("input_timeout", 1.0, "Seconds without an observation")
+        self._rearm_timeout = node.positive("rearm_timeout", 300.0, "Seconds to wait after a bump")
+        self._kinematics: Kinematics | None = None
+        self._snapshot: Snapshot | None = None
+        self._arrived, self._armed = threading.Event(), threading.Event()
+        self._busy = threading.Lock()
+        self._goal: Any = None
+        self._feedback: Any = None
+        self._guard_fault, self._moved = "", False
+
+        self._stream = ObservationStream(node, self._on_snapshot, backlog=1)
+        self._commands = node.create_publisher(JointTrajectory, names.JOINT_COMMAND, 1)
+        self._stop = node.create_client(Trigger, names.STOP)
+        self._disarm = node.create_client(Trigger, names.DISARM)
+        node.on_kinematics(self.preset, self._on_kinematics)
+        node.create_subscription(GuardEvent, names.GUARD_EVENTS, self._on_guard, qos.reliable(10))
+
+    @property
+    def kinematics(self) -> Kinematics:
+        if self._kinematics is None:
+            raise UserError(f"no URDF has arrived on /{names.ROBOT_DESCRIPTION}")
+        return self._kinematics
+
+    def offer(self, kind: Any, name: str, work: Callable[[Any, Any], str]) -> ActionServer:
+        """Serves an action. ``work`` gets the request and the result, and says how it was done."""
+
+        async def execute(goal: ServerGoalHandle) -> Any:
+            result = kind.Result()
+            await self._node.in_thread(lambda: self._pursue(goal, kind, result, work))
+            {result.DONE: goal.succeed, result.CANCELED: goal.canceled}.get(
+                result.status, goal.abort
+            )()
+            return result
+
+        return ActionServer(
+            self._node,
+            kind,
+            name,
+            execute,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            callback_group=ReentrantCallbackGroup(),
+        )
+
+    @contextlib.contextmanager
+    def exclusive(self) -> Iterator[None]:
+        if not self._busy.acquire(blocking=False):
+            raise UserError("another run is in progress")
+        try:
+            yield
+        finally:
+            self._busy.release()
+
+    def report(self, progress: float, activity: str) -> None:
+        self._goal.publish_feedback(self._feedback(progress=float(progress), activity=activity))
+
+    def check(self) -> None:
+        """Raises if the goal must not go on."""
+        if self._goal.is_cancel_requested:
+            raise Ended("canceled", "the run was canceled")
+        if self._guard_fault:
+            raise Ended("failed", f"the guard stopped the arm: {self._guard_fault}")
+        if not self._stop.service_is_ready():
+            raise Ended("failed", "the guard node has gone")
+
+    def observe(self, earliest: float = 0.0) -> Snapshot:
+        """The newest observation, once there is one from ``earliest`` or later."""
+        now = self._node.now()
+        # After a slow step, frames may still be queued that are too old to act on.
+        earliest = max(earliest, now - self._input_timeout / 2)
+        deadline = max(earliest, now) + self._input_timeout
+        wall_deadline = time.monotonic() + WALL_PATIENCE
+        while True:
+            self._arrived.clear()
+            snapshot = self._snapshot
+            if snapshot is not None and snapshot.stamp >= earliest:
+                return snapshot
+            if self._node.now() > deadline or time.monotonic() > wall_deadline:
+                raise UserError(f"the input went stale: {self._stream.why_silent()}")
+            self._arrived.wait(0.1)
+
+    def send(self, command: JointCommand, stamp: float) -> None:
+        self.check()
+        self._moved = True
+        self._commands.publish(convert.command_message(command, self.preset.joint_names, stamp))
+
+    def play(self, path: ActionChunk, seconds: float, seen: Snapshot) -> tuple[float, Snapshot]:
+        """Follows a path in open loop. Returns when it was sent, and the view ``seconds`` later."""
+        began, sent_at, covered = self._node.now(), -RENEWAL, 0.0
+        while seen.stamp < began + seconds - _LEAD:
+            elapsed = self._node.now() - began if covered else 0.0
+            times = path.times - elapsed
+            ahead = (times > _LEAD) & (times <= HORIZON)
+            if covered < path.times[-1] and elapsed >= sent_at + RENEWAL and ahead.any():
+                part = ActionChunk(
+                    times[ahead], path.base_from_tcp[ahead], path.gripper_width[ahead]
+                )
+                command = JointCommand.from_chunk(part, self.kinematics, seen.joints)
+                self.send(command, began + elapsed)
+                sent_at, covered = elapsed, path.times[ahead][-1]
+            seen = self.observe(seen.stamp + 1e-3)
+            self.check()
+        return began, seen
+
+    def halt(self) -> None:
+        """Brakes the arm. A real one is disarmed too."""
+        self._armed.clear()
+        calls.call(self._disarm if self.real_arm else self._stop, Trigger.Request())
+
+    def wait_until_armed(self, reason: str, progress: float) -> None:
+        if not self.real_arm:
+            return
+        self.report(progress, f"{reason}; stand clear, then allow motion with `icl-robot arm`")
+        deadline = time.monotonic() + self._rearm_timeout
+        while not self._armed.wait(0.1):
+            self.check()
+            if time.monotonic() > deadline:
+                raise UserError(f"{reason}, and the arm was not armed again")
+
+    def _pursue(
+        self, goal: ServerGoalHandle, kind: Any, result: Any, work: Callable[[Any, Any], str]
+    ) -> None:
+        moved = False
+        try:
+            with self.exclusive():
+                self._goal, self._feedback = goal, kind.Feedback
+                self._guard_fault, self._moved = "", False
+                if not self._stop.wait_for_service(calls.DISCOVERY_TIMEOUT):
+                    raise UserError("the guard node is not running")
+                try:
+                    result.status, result.reason = result.DONE, work(goal.request, result)
+                finally:
+                    moved = self._moved
+                    self._stop.call_async(Trigger.Request())
+        except Ended as ending:
+            result.status, result.reason = ending.status, str(ending)
+        except Exception as error:
+            result.status = result.FAILED if moved else result.REFUSED
+            result.reason = self._node.explain(error)
+
+    def _on_kinematics(self, kinematics: Kinematics) -> None:
+        self._kinematics = kinematics
+
+    def _on_snapshot(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._arrived.set()
+
+    def _on_guard(self, event: GuardEvent) -> None:
+        if event.cause == GuardEvent.ARMED:
+            self._armed.set()
+        elif event.cause != GuardEvent.STALE_COMMAND:  # then the arm only waits for the next one
+            self._guard_fault = event.reason

@@ -1,0 +1,81 @@
+"""One recording under way: a probe as it was sensed, or a demonstration with its calibration."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from icl_robot.context.observation import Observation
+from icl_robot.context.system import SystemModel
+from icl_robot.errors import UserError
+from icl_robot.formats.episode import EpisodeWriter
+from icl_robot.formats.images import metres_from_millimetres
+from icl_robot.nodes.observations import Snapshot
+from icl_robot.probe.correction import Correction
+from icl_robot.probe.watch import BumpWatch
+
+
+class Recording:
+    """A camera that has moved is stored without a pose, until the scene gives it a new one.
+
+    Attributes:
+        fault: Why the recording cannot be kept, or an empty string.
+        bump: What happened to a camera meanwhile, or an empty string.
+    """
+
+    def __init__(
+        self,
+        skill: str,
+        writer: EpisodeWriter,
+        started: float,
+        stored: SystemModel | None,
+        keep_calibration: Callable[[SystemModel], None],
+    ) -> None:
+        """``stored`` is the calibration in use, or None for a probe."""
+        self.skill, self.writer, self.is_probe = skill, writer, stored is None
+        self.started = self.last_stamp = started
+        self.longest_gap, self.fault, self.bump = 0.0, "", ""
+        self._stored, self._keep_calibration = stored, keep_calibration
+        self._sight: tuple[Correction, BumpWatch] | None = None
+
+    def add(self, snapshot: Snapshot) -> None:
+        observation = snapshot.decode() if self.is_probe else self._calibrated(snapshot)
+        if observation is None:
+            return
+        self.writer.write(observation)
+        if self.writer.count > 1:
+            self.longest_gap = max(self.longest_gap, snapshot.stamp - self.last_stamp)
+        self.last_stamp = snapshot.stamp
+
+    def _calibrated(self, snapshot: Snapshot) -> Observation | None:
+        """None while a recording that has not begun waits for a camera that it can trust."""
+        assert self._stored is not None
+        correction, watch = self._sight or self._use(snapshot.system(self._stored))
+        observation = correction.observation(snapshot.decode(correction))
+        bump = watch.check(observation)
+        observation = watch.trusted(observation)
+        begun = self.writer.count or any(
+            frame.base_from_camera is not None for frame in observation.frames.values()
+        )
+        if bump is not None:
+            if bump.recovered is not None or not correction.system.cameras[bump.camera].stale:
+                self._keep_calibration(bump.recovered or bump.marked)
+            if not begun and bump.recovered is None:
+                raise UserError(f"{bump.reason}; run `icl-robot probe`")
+            self._use(bump.recovered or bump.marked)
+            if begun:
+                self.bump = self.bump or bump.reason
+        return _in_millimetres(observation) if begun else None
+
+    def _use(self, system: SystemModel) -> tuple[Correction, BumpWatch]:
+        self._sight = Correction(system), BumpWatch(system)
+        return self._sight
+
+
+def _in_millimetres(observation: Observation) -> Observation:
+    """Scaled depth lies between whole millimetres, and would take ten times the space."""
+    frames = {}
+    for name, frame in observation.frames.items():
+        steps = np.rint(frame.depth.clip(0.0, 65.535) * 1000.0).astype(np.uint16)
+        frames[name] = replace(frame, depth=metres_from_millimetres(steps))
+    return replace(observation, frames=frames)
