@@ -17,7 +17,7 @@ MIN_CELLS = 6  # of 4 x 4 over the image: more than any one object covers
 INLIER_PIXELS = 1.2
 _ROBOT_MARGIN = 0.03
 _CARRIED_PIXELS = 3.0
-_CARRIED_CHANGE = 22  # grey levels of `_contrast`; unrelated texture differs by about 60
+_CARRIED_CHANGE = 22  # grey levels of `contrast`; unrelated texture differs by about 60
 _HANDLED = 0.07  # what is this near the tool may be moving with it
 
 
@@ -51,7 +51,7 @@ def without_carried(frame: CameraFrame, earlier: CameraFrame) -> CameraFrame:
     then = transform_points(invert(earlier.base_from_camera) @ frame.base_from_camera, points)
     pixels = project(frame.intrinsics, then).reshape(*rows.shape, 2)
     should_move = np.hypot(pixels[..., 0] - columns, pixels[..., 1] - rows) > _CARRIED_PIXELS
-    change = cv2.blur(cv2.absdiff(_contrast(frame.rgb), _contrast(earlier.rgb)), (15, 15))
+    change = cv2.blur(cv2.absdiff(contrast(frame.rgb), contrast(earlier.rgb)), (15, 15))
     carried = should_move & (frame.depth > 0.0) & (change < _CARRIED_CHANGE)
     carried = cv2.dilate(carried.astype(np.uint8), np.ones((11, 11), np.uint8))
     return replace(frame, depth=frame.depth * (carried == 0))
@@ -81,7 +81,7 @@ class Landmarks:
         assert reference.base_from_camera is not None
         self.reference = reference
         self.base_from_camera: Array = reference.base_from_camera
-        self._grey = _contrast(reference.rgb)
+        self._grey = contrast(reference.rgb)
         depth, square = reference.depth, np.ones((5, 5), np.uint8)
         depth = np.where(depth > 0.0, depth, cv2.morphologyEx(depth, cv2.MORPH_CLOSE, square))
         smooth = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square) < 0.01 + 0.03 * depth
@@ -134,7 +134,7 @@ class Landmarks:
         rgb = cv2.warpPerspective(
             frame.rgb, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
-        return _contrast(rgb)
+        return contrast(rgb)
 
     def _follow(
         self, seen: Array, warp: Array, visible: Array, expected: Array, frame: CameraFrame
@@ -154,7 +154,7 @@ def _grid(image: Array) -> Array:
     return np.indices(image.shape)
 
 
-def _contrast(rgb: Array) -> Array:
+def contrast(rgb: Array) -> Array:
     """Texture at one strength everywhere: light does not matter, and a faint table counts."""
     grey = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32), (3, 3), 0)
     detail = grey - cv2.blur(grey, (21, 21))

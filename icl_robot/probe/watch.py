@@ -18,6 +18,7 @@ from icl_robot.probe.landmarks import (
     reference_view,
     without_carried,
 )
+from icl_robot.probe.stillness import Stillness
 
 PERIOD = 0.09  # seconds between checks, at least
 ALARM = np.array([0.01, np.radians(1.0)])  # metres and radians
@@ -92,6 +93,7 @@ class _CameraWatch:
         self._camera = camera
         self._landmarks = None if camera.reference is None else Landmarks(camera.reference)
         self._previous: tuple[float, Array, CameraFrame] | None = None
+        self._stillness = Stillness()
         self._located = -np.inf
         self._missed_from = np.inf  # so many corners in view should be enough to locate it again
         self.doubted: float | None = None
@@ -110,6 +112,10 @@ class _CameraWatch:
             self._landmarks = Landmarks(reference_view(frame, capsules))
         sighting = self._landmarks.sight(frame, capsules)
         reason, patience = self._doubt(sighting, believed, stamp)
+        if self._camera.on_wrist:
+            self._stillness.add(frame, sighting.base_from_camera is not None and not reason)
+            if self._stillness.has_jumped and not reason:
+                reason, patience = "has moved on the wrist, or is blocked", LOST_CONFIRMATION
         if not (reason or self._camera.on_wrist) and sees_through_hand(frame, observation):
             reason, patience = "does not see the hand where it should be", LOST_CONFIRMATION
         if reason:
