@@ -17,6 +17,7 @@ MIN_CELLS = 6  # of 4 x 4 over the image: more than any one object covers
 INLIER_PIXELS = 1.2
 _ROBOT_MARGIN = 0.03
 _CARRIED_PIXELS = 3.0
+_IN_PLACE_PIXELS = 3.0
 _CARRIED_CHANGE = 22  # grey levels of `contrast`; unrelated texture differs by about 60
 _HANDLED = 0.07  # what is this near the tool may be moving with it
 
@@ -64,6 +65,7 @@ class Sighting:
     Attributes:
         expected: How many should be visible.
         depth_agreement: The share of the scene that is as far away as expected.
+        in_place: The share of those expected that are found where they should be.
         base_from_camera: The pose that most agree on; None if they are too few or too close.
         inliers: How many agree on it.
         displacement: Their median distance, in pixels, from where they were expected.
@@ -71,6 +73,7 @@ class Sighting:
 
     expected: int
     depth_agreement: float
+    in_place: float | None = None
     base_from_camera: Array | None = None
     inliers: int = 0
     displacement: float = 0.0
@@ -116,18 +119,19 @@ class Landmarks:
         if warp is None:
             return unsure
         seen = self._warped(frame, warp)
-        located = self._follow(seen, warp, visible, pixels, frame)
+        located, in_place = self._follow(seen, warp, visible, pixels, frame)
         if located is None or len(located[1]) < len(visible) / 3:
             # A knock slides the whole image, too far to follow a corner on faint texture.
             x, y = cv2.phaseCorrelate(self._grey.astype(np.float32), seen.astype(np.float32))[0]
             warp = warp @ np.array([(1.0, 0.0, x), (0.0, 1.0, y), (0.0, 0.0, 1.0)])
-            slid = self._follow(self._warped(frame, warp), warp, visible, pixels, frame)
+            slid = self._follow(self._warped(frame, warp), warp, visible, pixels, frame)[0]
             if slid is not None and (located is None or len(slid[1]) > 1.5 * len(located[1])):
                 located = slid
         if located is None:
-            return unsure
+            return replace(unsure, in_place=in_place)
         pose, shifts = located
-        return Sighting(len(visible), agreement, pose, len(shifts), float(np.median(shifts)))
+        shift = float(np.median(shifts))
+        return Sighting(len(visible), agreement, in_place, pose, len(shifts), shift)
 
     def _warped(self, frame: CameraFrame, warp: Array) -> Array:
         flags, size = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, self._grey.shape[::-1]
@@ -138,16 +142,16 @@ class Landmarks:
 
     def _follow(
         self, seen: Array, warp: Array, visible: Array, expected: Array, frame: CameraFrame
-    ) -> tuple[Array, Array] | None:
-        """The camera's pose, and how far from ``expected`` each corner that agrees was found."""
+    ) -> tuple[tuple[Array, Array] | None, float]:
+        """The pose, with each agreeing corner's distance from ``expected``; and ``in_place``."""
         moved, kept = flow(self._grey, seen, self._corners[visible], window=17, levels=2)
+        found = cv2.perspectiveTransform(moved[None].astype(float), warp)[0][kept]
+        shifts = np.linalg.norm(found - expected[visible[kept]], axis=1)
+        in_place = np.count_nonzero(shifts < _IN_PLACE_PIXELS) / len(visible)
         if kept.sum() < MIN_CORNERS:
-            return None
-        found = cv2.perspectiveTransform(moved[kept][None].astype(float), warp)[0]
+            return None, in_place
         located = _locate(self._points[visible[kept]], found, frame)
-        if located is None:
-            return None
-        return located[0], np.linalg.norm(found - expected[visible[kept]], axis=1)[located[1]]
+        return located and (located[0], shifts[located[1]]), in_place
 
 
 def _grid(image: Array) -> Array:

@@ -28,6 +28,7 @@ CONFIRMATION = 0.35  # seconds for which the camera must seem moved
 LOST_CONFIRMATION = 0.55
 MIN_DEPTH_AGREEMENT = 0.25
 _SUDDEN = 1.5  # seconds within which losing every landmark is not just a change of scene
+_SEEN, _VANISHED = 0.4, 0.1  # shares of the landmarks in place, before a jolt and after it
 _NEW_VIEW = np.array([0.008, np.radians(4.0)])
 _SETTLED = np.array([0.003, np.radians(0.3)])
 _RECOVERY_CORNERS = 50
@@ -94,6 +95,7 @@ class _CameraWatch:
         self._landmarks = None if camera.reference is None else Landmarks(camera.reference)
         self._previous: tuple[float, Array, CameraFrame] | None = None
         self._stillness = Stillness()
+        self._seen = self._vanished = False
         self._located = -np.inf
         self._missed_from = np.inf  # so many corners in view should be enough to locate it again
         self.doubted: float | None = None
@@ -122,6 +124,7 @@ class _CameraWatch:
             self.doubted = stamp if self.doubted is None else self.doubted
             return reason if stamp - self.doubted >= patience else ""
         self.doubted, self._errors = None, []
+        self._seen = (sighting.in_place or 0.0) > _SEEN
         if self._outdated(sighting, believed):
             if sighting.base_from_camera is None:
                 self._located = -np.inf  # nothing has confirmed the new reference yet
@@ -164,9 +167,14 @@ class _CameraWatch:
             return "has moved since it was calibrated", LOST_CONFIRMATION
         if actual is None:
             sudden = stamp - self._located < _SUDDEN and sighting.expected >= self._missed_from
+            if self._camera.on_wrist:  # it soon looks elsewhere, so a doubt stands until refuted
+                if sighting.in_place is not None:
+                    self._vanished = self._seen and sighting.in_place < _VANISHED
+                sudden |= self._vanished
             if sudden or len(self._errors) >= 2 or sighting.depth_agreement < MIN_DEPTH_AGREEMENT:
                 return "no longer sees its scene: it has moved, or is blocked", LOST_CONFIRMATION
             return "", 0.0
+        self._vanished = False
         if sighting.inliers >= max(1.5 * MIN_CORNERS, sighting.expected / 2):
             self._located = stamp
             self._missed_from = min(3.0 * MIN_CORNERS, 0.9 * sighting.expected)
