@@ -28,7 +28,9 @@ if(NOT tf2_msgs_FOUND)
 endif()
 
 function(install_entry_point name module destination)
-  configure_file(cmake/entry_point.py.in entry_points/${name} @ONLY)
+  # Executable already, because --symlink-install links to this file and sets no permissions.
+  configure_file(cmake/entry_point.py.in entry_points/${name} @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/entry_points/${name} DESTINATION ${destination})
 endfunction()
 
