@@ -18,6 +18,7 @@ from icl_robot.policy import Policy
 from icl_robot.srv import PreviewSkill
 
 MAX_BUMPS = 3
+LATE = 1.0  # seconds from an observation to its command
 
 
 class PolicyNode(Shell):
@@ -61,6 +62,7 @@ class PolicyNode(Shell):
         """Steps the agent until it is done or a camera moves, and says which."""
         driver = self._driver
         started = earliest = self.now()
+        late = False
         while self.now() - started < timeout:
             observation = driver.observe(earliest).decode(agent.correction)
             decision = agent.step(observation)
@@ -70,7 +72,9 @@ class PolicyNode(Shell):
                 return decision.reason
             if decision.status != Status.RUNNING:
                 raise Ended(str(decision.status), decision.reason)
-            if decision.command is not None:
+            # After a search of the scene, the next look gives a fresher command at once.
+            was_late, late = late, self.now() - observation.stamp > LATE
+            if decision.command is not None and (was_late or not late):
                 driver.send(decision.command, observation.stamp)
                 trail.add(observation, decision.command.gripper_width)
             driver.report(decision.progress, decision.reason)

@@ -29,6 +29,7 @@ LOST_CONFIRMATION = 0.55
 MIN_DEPTH_AGREEMENT = 0.25
 _SUDDEN = 1.5  # seconds within which losing every landmark is not just a change of scene
 _SEEN, _VANISHED = 0.4, 0.1  # shares of the landmarks in place, before a jolt and after it
+_TOO_FAST = 0.25  # metres a second, at which a small error in timing loses the landmarks too
 _NEW_VIEW = np.array([0.008, np.radians(4.0)])
 _SETTLED = np.array([0.003, np.radians(0.3)])
 _RECOVERY_CORNERS = 50
@@ -165,11 +166,15 @@ class _CameraWatch:
             if actual is not None:
                 self._errors.append(invert(believed) @ actual)
             return "has moved since it was calibrated", LOST_CONFIRMATION
+        if actual is None and (sighting.in_place or 0.0) > _SEEN:  # too close together for a pose
+            self._vanished = False
+            return "", 0.0
         if actual is None:
             sudden = stamp - self._located < _SUDDEN and sighting.expected >= self._missed_from
             if self._camera.on_wrist:  # it soon looks elsewhere, so a doubt stands until refuted
                 if sighting.in_place is not None:
-                    self._vanished = self._seen and sighting.in_place < _VANISHED
+                    jolted = self._seen and self._speed[0] < _TOO_FAST
+                    self._vanished = jolted and sighting.in_place < _VANISHED
                 sudden |= self._vanished
             if sudden or len(self._errors) >= 2 or sighting.depth_agreement < MIN_DEPTH_AGREEMENT:
                 return "no longer sees its scene: it has moved, or is blocked", LOST_CONFIRMATION
