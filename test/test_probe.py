@@ -27,6 +27,8 @@ from icl_robot.geometry.poses import (
     make_pose,
     planar_pose,
 )
+from icl_robot.memory.calibrations import Calibrations, Move, probe_metadata
+from icl_robot.memory.store import Store
 from icl_robot.motion.shield import Limits, Shield
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.probe.calibration import calibrate
@@ -34,8 +36,9 @@ from icl_robot.probe.correction import Correction
 from icl_robot.probe.footage import ProbeRefused
 from icl_robot.probe.given import check_calibration
 from icl_robot.probe.plan import plan_probe
+from icl_robot.probe.stillness import Stillness
 from icl_robot.probe.watch import BumpWatch
-from icl_robot.sim.cameras import FRONT_CAMERA, Camera
+from icl_robot.sim.cameras import FRONT_CAMERA, WRIST_CAMERA, Camera
 from icl_robot.sim.flaws import Flaws
 from icl_robot.sim.workcell import Workcell
 
@@ -297,6 +300,58 @@ def test_new_objects_new_light_and_a_passer_by_raise_no_alarm(probed):
     cell = workcell()
     cell.rearrange(4)
     assert watch_until_alarm(cell, probed[2], 3.0, passing) is None
+
+
+def test_a_marked_camera_stays_in_doubt_until_the_scene_confirms_it(probed):
+    cell = workcell()
+    blocked = watch_until_alarm(cell, probed[2], 1.0, lambda frame, _: with_person(frame, 0, 640))
+    assert blocked.recovered is None
+    again = watch_until_alarm(cell, SystemModel.from_bytes(blocked.marked.to_bytes()), 1.0)
+    assert error_at_centre(cell, "eye", again.recovered.cameras["eye"]) < 0.002
+    assert watch_until_alarm(cell, again.recovered, 1.0) is None
+
+
+@pytest.mark.parametrize(("error", "alarm"), [(0.0, False), (0.08, True)])
+def test_a_given_calibration_must_find_the_hand(error, alarm):
+    true = look_at((0.8, 0.1, 1.1), (0.36, 0.0, 0.35))
+    given = SystemModel({"eye": CameraModel(planar_pose(0.0, (0.0, error, 0.0)) @ true)})
+    bump = watch_until_alarm(workcell(Camera(true, calibrated=False)), given, 1.0)
+    assert ("does not see the hand" in bump.reason) if alarm else bump is None
+
+
+def test_a_wrist_camera_without_depth_is_watched_while_the_arm_rests():
+    cell, stillness = workcell(WRIST_CAMERA), Stillness()
+
+    def look(confirmed=False):
+        cell.advance(0.1)
+        frame = cell.render("eye")
+        believed = cell.observe().base_from_tcp @ WRIST_CAMERA.mount_from_camera
+        stillness.add(replace(frame, depth=0 * frame.depth, base_from_camera=believed), confirmed)
+        return stillness.has_jumped
+
+    assert not look(confirmed=True) and not look()
+    cell.move_camera("eye", displaced(WRIST_CAMERA.mount_from_camera, 0.0, 0.035, rng()))
+    assert look() and look()
+    cell.move_camera("eye", WRIST_CAMERA.mount_from_camera)
+    assert not look()
+
+
+def test_a_stored_probe_calibrates_and_a_refused_one_changes_nothing(probed, tmp_path):
+    def stored(triplets):
+        seen = dict.fromkeys(one for triplet in triplets for one in triplet.observations)
+        moves = [Move(t.start.stamp, t.end.stamp, t.action) for t in triplets]
+        return store.add("", seen, "probe", probe_metadata(moves)).id
+
+    store, box = Store(tmp_path), [0.0] * 6
+    assert not Calibrations(store).current().cameras
+    good = stored(probed[1])
+    Calibrations(store).calibrate(good, box)
+    with pytest.raises(ProbeRefused, match="not 2"):
+        Calibrations(store).calibrate(stored(probed[1][:2]), box)
+    system = Calibrations(Store(tmp_path)).current()
+    assert error_at_centre(probed[0], "eye", system.cameras["eye"]) < 0.002
+    assert system.lag == pytest.approx(probed[2].lag)
+    assert [episode.id for episode in store.episodes(kind="probe")] == [good]
 
 
 def test_the_suite_reports_its_figures():

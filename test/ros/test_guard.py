@@ -102,6 +102,17 @@ def test_a_safe_command_reaches_both_controllers(rig):
     assert not rig.events
 
 
+def test_nothing_passes_between_disarming_and_arming(rig):
+    calls.call(rig.client.node.create_client(Trigger, names.DISARM), Trigger.Request())
+    rig.advance(0.1)
+    rig.send(turn(0, 0.2, 1.0))
+    assert rig.event().cause == GuardEvent.DISARMED
+    assert not rig.arm and not rig.hand
+    rig.client.arm()
+    rig.send(turn(0, 0.2, 1.0))
+    assert rig.passed_on()[1][-1, 0] == pytest.approx(0.2)
+
+
 def test_a_fast_command_is_slowed(rig):
     rig.send(turn(6, 2.0, 0.4))
     times, positions, _ = rig.passed_on()

@@ -12,7 +12,7 @@ from icl_robot.geometry.poses import angle_between, distance_between, invert, lo
 from icl_robot.msg import RobotState, Triplet
 from icl_robot.nodes import convert, names
 from icl_robot.nodes.graph import NODES
-from icl_robot.nodes.simulation import teach, wait_until_ready
+from icl_robot.nodes.simulation import wait_until_ready
 from icl_robot.nodes.static_tf import StaticTf
 from icl_robot.sim.cameras import FRONT_CAMERA
 
@@ -100,16 +100,25 @@ def test_an_approved_probe_is_slow_and_calibrates(graph, listen, is_in_tf, monke
     assert is_in_tf(FRONT_CAMERA.mount_from_camera)
 
 
-def test_a_nudge_is_mended_from_the_scene(graph, states, until, is_in_tf):
-    teach(graph[0], "bowl", seed=0)
-    outcome, said = bump_while_running(graph, states, until, NUDGE)
-    assert outcome.status == "done" and graph[0].succeeded(), outcome
-    assert "probing" not in said
+def test_a_demonstration_outlives_a_bump(graph, is_in_tf):
+    client = graph[0]
+    client.rearrange(0)
+    client.recorder.start("bowl")
+    client.move_camera("front", NUDGE)
+    client.demonstrate(0)
+    assert "camera front has moved by" in client.recorder.keep()[1]
     assert is_in_tf(FRONT_CAMERA.mount_from_camera @ NUDGE)
 
 
+def test_a_nudge_is_mended_from_the_scene(graph, states, until, is_in_tf):
+    outcome, said = bump_while_running(graph, states, until, invert(NUDGE))
+    assert outcome.status == "done" and graph[0].succeeded(), outcome
+    assert "probing" not in said
+    assert is_in_tf(FRONT_CAMERA.mount_from_camera)
+
+
 def test_a_large_move_is_mended_by_a_probe(graph, states, until, is_in_tf):
-    shift = invert(FRONT_CAMERA.mount_from_camera @ NUDGE) @ ELSEWHERE
+    shift = invert(FRONT_CAMERA.mount_from_camera) @ ELSEWHERE
     outcome, said = bump_while_running(graph, states, until, shift)
     assert outcome.status == "done" and graph[0].succeeded(), outcome
     assert "probing" in said
