@@ -7,8 +7,10 @@ from icl_robot.context.chunk import ActionChunk, Status
 from icl_robot.context.observation import Observation
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
+from icl_robot.geometry.poses import Array, make_pose
 from icl_robot.motion.kinematics import Kinematics, UnreachableError
 from icl_robot.motion.trajectory import JointCommand
+from icl_robot.policy import Policy
 from icl_robot.probe.correction import Correction
 from icl_robot.probe.watch import Bump, BumpWatch
 
@@ -89,14 +91,24 @@ class Agent:
         if observation is None:
             return Decision(None, Status.RUNNING, "checking the calibration", self._progress)
         chunk = self.policy.act(observation)
-        self._progress, self._under_way = chunk.progress, True
         if chunk.status != Status.RUNNING:
             return Decision(None, chunk.status, chunk.reason, chunk.progress)
-        if self.correction is not None:
-            chunk = self.correction.chunk(chunk, observation)
-        assert raw.joints is not None
+        joints = raw.joints
+        assert joints is not None
         try:
-            command = JointCommand.from_chunk(chunk, self.kinematics, raw.joints)
+            # Finding out half-way would leave the arm stuck, with the object in its hand.
+            if not self._under_way and isinstance(self.policy, Policy):
+                self._check_reach(self.policy.preview(observation), joints)
+            if self.correction is not None:
+                chunk = self.correction.chunk(chunk, observation)
+            command = JointCommand.from_chunk(chunk, self.kinematics, joints)
         except UnreachableError as error:
-            return Decision(None, Status.FAILED, str(error), chunk.progress)
+            status = Status.FAILED if self._under_way else Status.REFUSED
+            return Decision(None, status, str(error), chunk.progress)
+        self._progress, self._under_way = chunk.progress, True
         return Decision(command, Status.RUNNING, chunk.reason, chunk.progress)
+
+    def _check_reach(self, path: ActionChunk, joints: Array) -> None:
+        extension = 0.0 if self.system is None else self.system.tool_extension
+        for pose in path.base_from_tcp @ make_pose((0.0, 0.0, -extension)):
+            joints = self.kinematics.solve(pose, joints)

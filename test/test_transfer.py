@@ -8,6 +8,7 @@ import pytest
 from icl_robot import Context, Demo, Observation, Policy, Status, UserError
 from icl_robot.agent import Agent
 from icl_robot.evaluation.episode import run_episode
+from icl_robot.geometry.poses import make_pose
 from icl_robot.policy.study import study
 from icl_robot.sim import workcell
 from icl_robot.sim.engine import mujoco
@@ -135,6 +136,16 @@ def test_an_arm_that_does_not_move_fails_the_run(policy, context, cell):
     now = cell.observe()
     chunks = [policy.act(replace(now, stamp=0.2 * step)) for step in range(30)]
     assert chunks[-1].status == Status.FAILED and "blocked" in chunks[-1].reason
+
+
+def test_a_path_out_of_reach_is_refused_before_the_arm_moves(policy, context, cell):
+    seen, further = cell.observe(), make_pose((0.5, 0.0, 0.0))
+    frame = seen.frames["front"]
+    frame = replace(frame, base_from_camera=further @ frame.base_from_camera)
+    agent = Agent(policy, cell.kinematics)
+    agent.start(context)
+    decision = agent.step(replace(seen, frames={"front": frame}))
+    assert decision.status == Status.REFUSED and "the tool cannot go to" in decision.reason
 
 
 def test_a_full_hand_is_not_opened(policy, context, cell):

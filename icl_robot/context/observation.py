@@ -1,6 +1,6 @@
 """What the robot senses at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +54,25 @@ class CameraFrame:
         if self.base_from_camera is not None:
             pose = rigid_pose("base_from_camera", self.base_from_camera)
             object.__setattr__(self, "base_from_camera", pose)
+
+
+class LazyFrames(Mapping[str, CameraFrame]):
+    """Frames that ``load`` makes from a camera's name, only when one is read."""
+
+    def __init__(self, names: Iterable[str], load: Callable[[str], CameraFrame]) -> None:
+        self._names, self._load = tuple(names), load
+
+    def __getitem__(self, name: str) -> CameraFrame:
+        return self._load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 @dataclass(frozen=True, eq=False)

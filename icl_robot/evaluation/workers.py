@@ -9,18 +9,11 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from icl_robot.nodes.graph import ONE_THREAD
 from icl_robot.policy import Policy
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-_ONE_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "LP_NUM_THREADS": "0",  # Mesa's software renderer; 0 draws in the calling thread
-}
 
 
 @lru_cache(maxsize=1)
@@ -36,8 +29,8 @@ def run_jobs(
     if workers == 1:
         return [function(job) for job in tqdm(jobs, desc=label, unit="episode")]
     # Libraries read these as they load, so the workers must inherit them.
-    before = {name: os.environ.get(name) for name in _ONE_THREAD}
-    os.environ.update(_ONE_THREAD)
+    before = {name: os.environ.get(name) for name in ONE_THREAD}
+    os.environ.update(ONE_THREAD)
     # Neither OpenGL nor torch survives a fork.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
     try:

@@ -6,13 +6,13 @@ Each observation is a JSON head on ``/observation``, then as many messages as th
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from icl_robot.context.demo import MAX_OBSERVATIONS, Demo
-from icl_robot.context.observation import CameraFrame, Observation
+from icl_robot.context.observation import CameraFrame, LazyFrames, Observation
 from icl_robot.errors import UserError
 from icl_robot.formats import bag, messages
 from icl_robot.formats.bag import BagWriter, Entry, Place
@@ -93,7 +93,7 @@ def read_episode(path: Path) -> Demo:
             name: (path, _parts(entries, camera["topic"] + "/"), camera["stamp"])
             for name, camera in head["cameras"].items()
         }
-        observations.append(Observation(head["stamp"], _StoredFrames(keys, decode), **state))
+        observations.append(Observation(head["stamp"], _stored_frames(keys, decode), **state))
     if len(observations) < 2:
         raise UserError(f"the recording {path} has {len(observations)} observations; it needs 2")
     return Demo(observations)
@@ -151,18 +151,5 @@ def _decode_frame(path: Path, parts: _Parts, stamp: float | None) -> CameraFrame
     return messages.frame_of(read, stamp)
 
 
-class _StoredFrames(Mapping[str, CameraFrame]):
-    def __init__(self, keys: dict[str, _FrameKey], decode: Callable[..., CameraFrame]) -> None:
-        self._keys, self._decode = keys, decode
-
-    def __getitem__(self, name: str) -> CameraFrame:
-        return self._decode(*self._keys[name])
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._keys
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+def _stored_frames(keys: dict[str, _FrameKey], decode: Callable[..., CameraFrame]) -> LazyFrames:
+    return LazyFrames(keys, lambda name: decode(*keys[name]))

@@ -1,14 +1,13 @@
 """A system model, applied to what the robot senses and to what it is told."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from icl_robot.context.chunk import ActionChunk
-from icl_robot.context.observation import CameraFrame, Observation
+from icl_robot.context.observation import CameraFrame, LazyFrames, Observation
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array, interpolate, invert, make_pose, transform_points
@@ -63,7 +62,7 @@ class Correction:
 
         return replace(
             raw,
-            frames=_LazyFrames(tuple(raw.frames), frame),
+            frames=LazyFrames(raw.frames, frame),
             base_from_tcp=tool @ self._tcp_from_tip,
             commanded_base_from_tcp=None if commanded is None else commanded @ self._tcp_from_tip,
             capsules=None if raw.capsules is None else self._cover(raw.stamp, raw.capsules, tool),
@@ -103,20 +102,3 @@ class Correction:
         shifts = [velocity * camera.time_offset for camera in self.system.cameras.values()]
         ghosts = [(capsules + shift)[np.abs(shift).max(axis=1) > 0.002] for shift in shifts]
         return np.vstack([capsules, *ghosts])
-
-
-class _LazyFrames(Mapping[str, CameraFrame]):
-    def __init__(self, names: tuple[str, ...], load: Callable[[str], CameraFrame]) -> None:
-        self._names, self._load = names, load
-
-    def __getitem__(self, name: str) -> CameraFrame:
-        return self._load(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)

@@ -46,6 +46,8 @@ def read_easy_handeye2(path: Path) -> HandEyeFile:
         if len(text) > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
         fields = yaml.safe_load(text)
+        if not isinstance(fields, dict):
+            raise ValueError("it holds no keys")
         parameters, transform = fields["parameters"], fields["transform"]
         if (kind := parameters["calibration_type"]) not in _PARENTS:
             raise ValueError(f"calibration_type is {kind!r}, not {' or '.join(_PARENTS)}")

@@ -1,13 +1,13 @@
 """RGB-D frames of a saved state, drawn only when somebody reads them."""
 
-from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from icl_robot.context.observation import CameraFrame
+from icl_robot.context.observation import CameraFrame, LazyFrames
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array
 from icl_robot.sim.cameras import Camera, bias, spoil
@@ -81,32 +81,17 @@ class Exposure:
     stamp: float | None
 
 
-class LazyFrames(Mapping[str, CameraFrame]):
+def photograph(
+    model: mujoco.MjModel, exposures: dict[str, Exposure], noise_seed: tuple[int, ...]
+) -> LazyFrames:
     """The cameras at one moment. A frame is the same whenever it is first read."""
 
-    def __init__(
-        self, model: mujoco.MjModel, exposures: dict[str, Exposure], noise_seed: tuple[int, ...]
-    ) -> None:
-        self._model, self._exposures, self._noise_seed = model, exposures, noise_seed
-        self._drawn: dict[str, CameraFrame] = {}
+    @cache
+    def draw(name: str) -> CameraFrame:
+        shot = exposures[name]
+        rng = np.random.default_rng([*noise_seed, list(exposures).index(name)])
+        rgb, depth = _PAINTER.paint(model, shot.qpos, name, shot.camera)
+        rgb, depth = spoil(rgb, bias(depth, shot.camera), rng)
+        return CameraFrame(rgb, depth, shot.camera.intrinsics, shot.base_from_camera, shot.stamp)
 
-    def __getitem__(self, name: str) -> CameraFrame:
-        if name not in self._drawn:
-            shot = self._exposures[name]
-            rng = np.random.default_rng([*self._noise_seed, list(self._exposures).index(name)])
-            rgb, depth = _PAINTER.paint(self._model, shot.qpos, name, shot.camera)
-            rgb, depth = spoil(rgb, bias(depth, shot.camera), rng)
-            intrinsics = shot.camera.intrinsics
-            self._drawn[name] = CameraFrame(
-                rgb, depth, intrinsics, shot.base_from_camera, shot.stamp
-            )
-        return self._drawn[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._exposures
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._exposures)
-
-    def __len__(self) -> int:
-        return len(self._exposures)
+    return LazyFrames(exposures, draw)

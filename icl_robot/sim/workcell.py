@@ -21,7 +21,7 @@ from icl_robot.sim.flaws import Flaws, bent
 from icl_robot.sim.judge import Judge
 from icl_robot.sim.layouts import TASKS, arrange, choose_objects
 from icl_robot.sim.model import GRIP_FORCE, SERVO_LAG, TIMESTEP, build_model, prop_name
-from icl_robot.sim.rendering import Exposure, LazyFrames
+from icl_robot.sim.rendering import Exposure, photograph
 
 GRIPPER_SPEED = 0.1  # metres of opening a second
 _STEPS_PER_SETPOINT = 4
@@ -91,7 +91,7 @@ class Workcell:
         exposures = {name: self._expose(camera) for name, camera in self.cameras.items()}
         return Observation(
             stamp=self.time,
-            frames=LazyFrames(self.model, exposures, (self.seed, self._steps)),
+            frames=photograph(self.model, exposures, (self.seed, self._steps)),
             base_from_tcp=base_from_tcp,
             gripper_width=width,
             joints=joints,
