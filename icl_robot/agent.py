@@ -63,7 +63,7 @@ class Agent:
         """Begin a run from a ``Context``, or from a list of demos."""
         self.policy.prompt(context)
         self._progress, self._under_way = 0.0, False
-        self.recalibrate(self.system)
+        self.recalibrate(self.system if self.bump is None else self.bump.marked)
 
     def perceive(self, observation: Observation) -> Observation | None:
         """What the policy may see. None after a bump, and before a run while one is suspected."""

@@ -315,8 +315,12 @@ def test_a_marked_camera_stays_in_doubt_until_the_scene_confirms_it(probed):
 def test_a_given_calibration_must_find_the_hand(error, alarm):
     true = look_at((0.8, 0.1, 1.1), (0.36, 0.0, 0.35))
     given = SystemModel({"eye": CameraModel(planar_pose(0.0, (0.0, error, 0.0)) @ true)})
-    bump = watch_until_alarm(workcell(Camera(true, calibrated=False)), given, 1.0)
-    assert ("does not see the hand" in bump.reason) if alarm else bump is None
+    cell = workcell(Camera(true, calibrated=False))
+    bump = watch_until_alarm(cell, given, 1.0)
+    assert (bump is not None) == alarm
+    if alarm:
+        assert "does not see the hand" in bump.reason and bump.recovered is None
+        assert watch_until_alarm(cell, bump.marked, 1.0).recovered is None
 
 
 def test_a_wrist_camera_without_depth_is_watched_while_the_arm_rests():
@@ -339,7 +343,14 @@ def test_a_wrist_camera_without_depth_is_watched_while_the_arm_rests():
 def test_a_stored_probe_calibrates_and_a_refused_one_changes_nothing(probed, tmp_path):
     def stored(triplets):
         seen = dict.fromkeys(one for triplet in triplets for one in triplet.observations)
-        moves = [Move(t.start.stamp, t.end.stamp, t.action) for t in triplets]
+        moves = [  # as a second camera would stamp them
+            Move(
+                t.start.stamp + 0.03,
+                t.end.stamp + 0.03,
+                replace(t.action, times=t.action.times - 0.03),
+            )
+            for t in triplets
+        ]
         return store.add("", seen, "probe", probe_metadata(moves)).id
 
     store, box = Store(tmp_path), [0.0] * 6
@@ -352,6 +363,20 @@ def test_a_stored_probe_calibrates_and_a_refused_one_changes_nothing(probed, tmp
     assert error_at_centre(probed[0], "eye", system.cameras["eye"]) < 0.002
     assert system.lag == pytest.approx(probed[2].lag)
     assert [episode.id for episode in store.episodes(kind="probe")] == [good]
+
+
+def test_a_users_new_calibration_replaces_what_a_bump_made_of_the_old(tmp_path):
+    old, new, mended = (CameraModel(make_pose((x, 0.0, 0.5))) for x in (1.0, 1.1, 1.02))
+    system, kept = SystemModel().with_given({"a": old, "b": old}), Calibrations(Store(tmp_path))
+    bumped = replace(system.cameras["a"], mount_from_camera=mended.mount_from_camera, stale=True)
+    kept.keep(system.with_camera("a", bumped))
+
+    def places(**given):
+        cameras = kept.current().with_given(given).cameras
+        return [cameras[name].mount_from_camera[0, 3] for name in "ab"]
+
+    assert places(a=old, b=new) == [1.02, 1.1]
+    assert places(a=new, b=old) == [1.1, 1.0]
 
 
 def test_the_suite_reports_its_figures():

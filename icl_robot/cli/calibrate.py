@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ def add_verbs(verbs: Any) -> None:
     parser = verbs.add_parser("probe", help="calibrate from a few seconds of random motion")
     options.add_graph_choice(parser)
     parser.add_argument("--yes", action="store_true", help="approve the box without being asked")
+    parser.add_argument("--forget", action="store_true", help="drop the cameras' poses; no motion")
     parser.set_defaults(verb=probe)
 
     parser = verbs.add_parser("arm", help="allow motion after a bump; a waiting run goes on")
@@ -22,6 +24,9 @@ def add_verbs(verbs: Any) -> None:
 
 def probe(arguments: argparse.Namespace) -> int:
     with options.connect(arguments) as client:
+        if arguments.forget:  # the tool's length stays known
+            client.memory.keep_calibration(replace(client.memory.calibration(), cameras={}))
+            return 0
         outcome = client.probe(partial(_approve, arguments.yes), options.progress_printer())
     done = outcome.status == "done"
     print(outcome.reason if done else f"{outcome.status}: {outcome.reason}")

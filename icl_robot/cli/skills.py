@@ -1,6 +1,7 @@
-"""The verbs that teach a skill and run it: record and run."""
+"""The verbs that teach a skill and run it: record, recording and run."""
 
 import argparse
+import contextlib
 import sys
 import time
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,11 @@ def add_verbs(verbs: Any) -> None:
     ending.add_argument("--teacher", action="store_true", help="let the simulator's teacher do it")
     parser.set_defaults(verb=record)
 
+    parser = verbs.add_parser("recording", help="end a recording that was left running")
+    parser.add_argument("ending", choices=["keep", "discard"])
+    options.add_graph_choice(parser)
+    parser.set_defaults(verb=end_recording)
+
     parser = verbs.add_parser("run", help="do a skill; Ctrl-C stops the arm")
     parser.add_argument("skill", type=options.text)
     options.add_graph_choice(parser)
@@ -43,9 +49,7 @@ def record(arguments: argparse.Namespace) -> int:
             episode, warning = teach(client, arguments.skill, seed=0)
         else:
             episode, warning = _record_person(client, arguments.skill, arguments.duration)
-        print(f"Kept {episode.id}: {episode.duration:.1f} s", flush=True)
-        if warning:
-            print(f"warning: {warning}", file=sys.stderr)
+        _print_kept(episode, warning)
         # Studying it now shows a useless demonstration while the table is still set for another.
         try:
             client.memory.context(arguments.skill)
@@ -57,8 +61,8 @@ def record(arguments: argparse.Namespace) -> int:
 def _record_person(
     client: "Client", skill: str, duration: float | None
 ) -> tuple["EpisodeInfo", str]:
-    client.recorder.start(skill)
     try:
+        client.recorder.start(skill)
         if duration is None:
             print("Recording. Enter keeps it, and Ctrl-C discards it.", flush=True)
             sys.stdin.readline()
@@ -66,9 +70,25 @@ def _record_person(
             print(f"Recording for {duration:g} s. Ctrl-C discards it.", flush=True)
             time.sleep(duration)
     except KeyboardInterrupt:
-        client.recorder.discard()
+        with contextlib.suppress(UserError):  # it had not begun
+            client.recorder.discard()
         raise
     return client.recorder.keep()
+
+
+def end_recording(arguments: argparse.Namespace) -> int:
+    with options.connect(arguments) as client:
+        if arguments.ending == "keep":
+            _print_kept(*client.recorder.keep())
+        else:
+            client.recorder.discard()
+    return 0
+
+
+def _print_kept(episode: "EpisodeInfo", warning: str) -> None:
+    print(f"Kept {episode.id}: {episode.duration:.1f} s", flush=True)
+    if warning:
+        print(f"warning: {warning}", file=sys.stderr)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -31,6 +31,7 @@ class CameraModel:
         uncertainty: Metres, one standard error of the fit's random part, at the work.
         reference: A small calibrated frame without the robot, by which a bump is noticed.
         stale: It was bumped, and its pose is not to be used until the scene or a probe renews it.
+        given: The 16 numbers of the user's own pose, where this model stems from that one.
     """
 
     mount_from_camera: Array
@@ -41,6 +42,7 @@ class CameraModel:
     uncertainty: float | None = None
     reference: CameraFrame | None = None
     stale: bool = False
+    given: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         pose = rigid_pose("mount_from_camera", self.mount_from_camera)
@@ -83,6 +85,20 @@ class SystemModel:
 
     def with_camera(self, name: str, camera: CameraModel) -> "SystemModel":
         return replace(self, cameras={**self.cameras, name: camera})
+
+    def with_given(self, given: Mapping[str, CameraModel]) -> "SystemModel":
+        """With the user's cameras, except where a probe, or a bump of that very pose, is known."""
+        known = {
+            name: camera
+            for name, camera in self.cameras.items()
+            if camera.given is None
+            or (name in given and np.allclose(camera.given, given[name].mount_from_camera.ravel()))
+        }
+        own = {
+            name: replace(camera, given=camera.mount_from_camera.ravel().tolist())
+            for name, camera in given.items()
+        }
+        return replace(self, cameras=own | known)
 
     def describe(self) -> str:
         lines = []

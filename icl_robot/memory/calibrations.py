@@ -17,6 +17,7 @@ from icl_robot.probe.footage import ProbeRefused
 
 CALIBRATION_FILE = "calibration.safetensors"
 _SAME_STAMP = 1e-6
+_MAX_EARLY = 0.15  # seconds by which a triplet's first observation may precede its move
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +50,15 @@ def read_triplets(store: Store, episode_id: str) -> list[Triplet]:
     if info.kind != "probe":
         raise UserError(f"episode {episode_id} is a {info.kind}, not a probe")
     observations, triplets = store.read(episode_id).observations, []
+    stamps = [observation.stamp for observation in observations]
     for move in info.metadata.get("moves", ()):
-        low, high = move["start"] - _SAME_STAMP, move["end"] + _SAME_STAMP
-        seen = [observation for observation in observations if low <= observation.stamp <= high]
-        # A move whose first frame was lost has no known starting pose.
-        if len(seen) >= 2 and seen[0].stamp < move["start"] + _SAME_STAMP:
-            times, poses = np.array(move["times"]), np.array(move["base_from_tcp"])
+        # With several cameras, the recorder may have paired other frames than the prober did.
+        first, last = np.searchsorted(stamps, np.add((move["start"], move["end"]), _SAME_STAMP)) - 1
+        if 0 <= first < last and (early := move["start"] - stamps[first]) < _MAX_EARLY:
+            times, poses = np.array(move["times"]) + early, np.array(move["base_from_tcp"])
             action = ActionChunk(times, poses, np.array(move["gripper_width"]))
-            triplets.append(Triplet(seen[0], action, seen[-1], seen[1:-1]))
+            start, *between, end = observations[first : last + 1]
+            triplets.append(Triplet(start, action, end, between))
     return triplets
 
 
@@ -71,10 +73,18 @@ class Calibrations:
         except FileNotFoundError:
             return SystemModel()
         except (OSError, UserError) as error:
-            raise UserError(f"{error}\nRemove {self._path}, and probe again") from error
+            raise UserError(
+                f"{error}\nRemove {self._path}, and probe with the preset's own tool"
+            ) from error
 
     def keep(self, system: SystemModel) -> None:
-        write_atomically(self._path, system.to_bytes())
+        """Leaves out the user's own cameras, unless one has been bumped."""
+        cameras = {
+            name: camera
+            for name, camera in system.cameras.items()
+            if camera.given is None or camera.stale or camera.reference is not None
+        }
+        write_atomically(self._path, replace(system, cameras=cameras).to_bytes())
 
     def calibrate(self, episode_id: str, box: Sequence[float]) -> SystemModel:
         """Puts a stored probe's result in use. A refused probe is deleted, and changes nothing."""

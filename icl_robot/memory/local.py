@@ -24,7 +24,7 @@ def _study(demo: Demo) -> Lesson:
     return study(demo)
 
 
-class LocalMemory:
+class LocalMemory(Memory):
     """Studies each demo once, and keeps the lesson in the store's cache."""
 
     def __init__(self, store: Store, study: Callable[[Demo], Lesson] = _study) -> None:

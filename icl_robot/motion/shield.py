@@ -70,19 +70,7 @@ class Shield:
             name = self._kinematics.joint_names[int(jump.argmax())]
             raise UnsafeCommand(f"the command starts {jump.max():.2f} rad from where {name} is")
 
-        times, path = _trace(command, joints)
-        self._check_joints(path)
-        tool = np.array([self._kinematics.base_from_tcp(q)[:3, 3] for q in path])
-        self._check_workspace(tool)
-
-        allowed = self._limits.joint_speed * self._kinematics.velocity_limits
-        steps = np.diff(times)
-        slowdown = max(
-            1.0,
-            (np.abs(command.velocities) / allowed).max(),
-            (np.abs(np.diff(path, axis=0)) / steps[:, None] / allowed).max(),
-            (np.linalg.norm(np.diff(tool, axis=0), axis=1) / steps).max() / self._limits.tool_speed,
-        )
+        slowdown = max(1.0, self.load(command, joints))
         if command.times[-1] * slowdown > self._limits.max_duration:
             raise UnsafeCommand(
                 f"the command takes {command.times[-1] * slowdown:.1f} s at a safe speed; "
@@ -93,6 +81,24 @@ class Shield:
             command.positions,
             command.velocities / slowdown,
             command.gripper_width,
+        )
+
+    def load(self, command: JointCommand, joints: Array) -> float:
+        """The command's top speed over the allowed one. Raises if its path is not allowed."""
+        times, path = _trace(command, joints)
+        self._check_joints(path)
+        tool = np.array([self._kinematics.base_from_tcp(q)[:3, 3] for q in path])
+        self._check_workspace(tool)
+
+        allowed = self._limits.joint_speed * self._kinematics.velocity_limits
+        steps = np.diff(times)
+        return float(
+            max(
+                (np.abs(command.velocities) / allowed).max(),
+                (np.abs(np.diff(path, axis=0)) / steps[:, None] / allowed).max(),
+                (np.linalg.norm(np.diff(tool, axis=0), axis=1) / steps).max()
+                / self._limits.tool_speed,
+            )
         )
 
     def _check_form(self, command: JointCommand, joints: Array) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -183,16 +184,22 @@ class Client:
         action = self._actions[name]
         if not action.wait_for_server(calls.DISCOVERY_TIMEOUT):
             raise UserError(f"nothing serves /{name}. Is the graph up?")
-        sent = action.send_goal_async(goal, lambda message: on_feedback(message.feedback))
-        handle = calls.wait(sent, 30.0, f"/{name}")
-        result = handle.get_result_async()
+        # The caller's code runs in the caller's thread, where its errors end the goal.
+        feedback: deque[Any] = deque()
+        sent = action.send_goal_async(goal, lambda message: feedback.append(message.feedback))
+        result = None
         try:
-            while not result.done() and not (cancel and cancel.is_set()):
-                if not action.server_is_ready():
+            result = calls.wait(sent, 30.0, f"/{name}").get_result_async()
+            while (feedback or not result.done()) and not (cancel and cancel.is_set()):
+                if feedback:
+                    on_feedback(feedback.popleft())
+                elif not action.server_is_ready():
                     raise UserError(f"the node behind /{name} has gone")
-                time.sleep(0.05)
+                else:
+                    time.sleep(0.05)
         finally:
-            if not result.done() and action.server_is_ready():
+            if not (result is not None and result.done()) and action.server_is_ready():
+                handle = calls.wait(sent, 5.0, f"/{name}")
                 calls.wait(handle.cancel_goal_async(), 5.0, f"/{name}")
         return calls.wait(result, STUDY_TIMEOUT, f"/{name}").result
 

@@ -4,17 +4,21 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from typing import Any
 
+from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import parameter_value_to_python
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.context.chunk import ActionChunk
 from icl_robot.errors import UserError
 from icl_robot.motion.kinematics import Kinematics
+from icl_robot.motion.shield import Limits
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.msg import GuardEvent
 from icl_robot.nodes import calls, convert, names, qos
@@ -56,6 +60,7 @@ class Driver:
         self._commands = node.create_publisher(JointTrajectory, names.JOINT_COMMAND, 1)
         self._stop = node.create_client(Trigger, names.STOP)
         self._disarm = node.create_client(Trigger, names.DISARM)
+        self._limits = node.create_client(GetParameters, names.GUARD_PARAMETERS)
         node.on_kinematics(self.preset, self._on_kinematics)
         node.create_subscription(GuardEvent, names.GUARD_EVENTS, self._on_guard, qos.reliable(10))
 
@@ -64,6 +69,11 @@ class Driver:
         if self._kinematics is None:
             raise UserError(f"no URDF has arrived on /{names.ROBOT_DESCRIPTION}")
         return self._kinematics
+
+    def limits(self) -> Limits:
+        """The guard's."""
+        request = GetParameters.Request(names=[field.name for field in fields(Limits)])
+        return Limits(*map(parameter_value_to_python, calls.ask(self._limits, request).values))
 
     def offer(self, kind: Any, name: str, work: Callable[[Any, Any], str]) -> ActionServer:
         """Serves an action. ``work`` gets the request and the result, and says how it was done."""

@@ -90,9 +90,8 @@ class MemoryNode(Shell):
         self, request: srv.SetCalibration.Request, response: srv.SetCalibration.Response
     ) -> srv.SetCalibration.Response:
         with self.answering(response):
-            system = SystemModel.from_bytes(request.model)
-            self._calibrations.keep(system)
-            self._announce(system)
+            self._calibrations.keep(SystemModel.from_bytes(request.model))
+            self._announce(self._calibrations.current())
         return response
 
     async def _on_calibrate(

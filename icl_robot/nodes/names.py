@@ -6,6 +6,7 @@ ROBOT_STATE = "icl_robot/state"
 JOINT_COMMAND = "icl_robot/joint_command"
 GUARD_EVENTS = "icl_robot/guard/events"
 STOP = "icl_robot/guard/stop"
+GUARD_PARAMETERS = "guard/get_parameters"
 DISARM = "icl_robot/guard/disarm"
 ARM = "icl_robot/guard/arm"
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -57,11 +57,10 @@ class Snapshot:
         }
 
     def system(self, stored: SystemModel) -> SystemModel:
-        """The stored calibration, and the user's for the cameras that it lacks."""
-        cameras = self.given_cameras() | dict(stored.cameras)
-        if not cameras.keys() & self.frames.keys():
+        system = stored.with_given(self.given_cameras())
+        if not system.cameras.keys() & self.frames.keys():
             raise UserError("no camera is calibrated; run `icl-robot probe`")
-        return replace(stored, cameras=cameras)
+        return system
 
     def decode(self, correction: Correction | None = None) -> Observation:
         """The raw observation. ``correction`` learns how the tool moved around it."""

@@ -67,6 +67,8 @@ class PolicyNode(Shell):
             observation = driver.observe(earliest).decode(agent.correction)
             decision = agent.step(observation)
             earliest, result.progress = observation.stamp + self._period, float(decision.progress)
+            if agent.bump is not None:
+                self._recovery.secure(agent.bump)
             driver.check()
             if decision.status == Status.DONE or agent.bump is not None:
                 return decision.reason

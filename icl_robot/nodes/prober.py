@@ -1,16 +1,21 @@
 """The probe action: random moves through the guard, recorded, and calibrated from."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from icl_robot import msg
 from icl_robot.action import Probe
 from icl_robot.context.chunk import ActionChunk
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
+from icl_robot.geometry.poses import Array
 from icl_robot.memory.calibrations import Move
+from icl_robot.motion.shield import Shield
+from icl_robot.motion.trajectory import JointCommand
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.driver import Driver, Ended
 from icl_robot.nodes.observations import Snapshot
@@ -22,7 +27,10 @@ from icl_robot.probe.given import check_calibration
 from icl_robot.probe.plan import HALF_SIZE, MOVES, ProbePlan, plan_probe
 
 SLOW = 0.4  # of full speed, in a box that a real arm has not probed in before
+SLOWEST = 0.1
 BOX_TOLERANCE = 0.01
+CLEAR = 0.15  # metres that a person leaves free around an approved box
+_STREAMING_MARGIN = 1.5  # a move that is sent in pieces seems faster to the guard
 
 
 class Prober:
@@ -35,42 +43,23 @@ class Prober:
         self._triplets = node.create_publisher(msg.Triplet, names.TRIPLETS, qos.reliable(MOVES))
         self._server = driver.offer(Probe, names.PROBE, self._on_goal)
 
-    def probe_again(self) -> SystemModel:
+    def plan_again(self, joints: Array, width: float) -> ProbePlan:
         """A probe that nobody asked for, so a real arm makes it only in the last probe's box."""
-        seen = self._driver.observe(self._node.now())
-        plan = self._plan(seen)
-        if self._needs_approval(plan):
-            raise UserError("the arm is not where it last probed; run `icl-robot probe`")
-        return self._probe(plan)
+        if not self._driver.real_arm:
+            return self._plan(joints, width, self._centre)
+        if box := self._memory.calibration().probe_box:
+            centre = self._centre or np.mean([box[:3], box[3:]], axis=0)
+            tool = self._driver.kinematics.base_from_tcp(joints)[:3, 3]
+            gap = np.linalg.norm(tool - np.clip(tool, box[:3], box[3:]))
+            reach = np.array(
+                [np.subtract(centre, self._half_size), np.add(centre, self._half_size)]
+            )
+            if gap <= CLEAR and _within(reach.ravel(), box):
+                plan = self._plan(joints, width, centre, SLOW if gap > BOX_TOLERANCE else 1.0)
+                return replace(plan, low=np.array(box[:3]), high=np.array(box[3:]))
+        raise UserError("the run did not begin near the last probe's box; run `icl-robot probe`")
 
-    def _on_goal(self, request: Probe.Goal, result: Probe.Result) -> str:
-        seen = self._driver.observe(self._node.now())
-        plan = self._plan(seen)
-        result.box = convert.floats(plan.box)
-        if self._needs_approval(plan):
-            if not _within(plan, request.approved_box):
-                raise Ended(result.UNAPPROVED, "a person must approve the probe's box")
-            plan = self._plan(seen, SLOW)
-        system, tool = self._probe(plan), convert.pose_of(seen.state.base_from_tcp)
-        verdicts = [
-            check_calibration(name, given, system, tool).message + "; the probe's is used"
-            for name, given in seen.given_cameras().items()
-        ]
-        return "\n".join([system.describe(), *verdicts])
-
-    def _plan(self, seen: Snapshot, speed: float = 1.0) -> ProbePlan:
-        width, widest = seen.state.gripper_width, self._driver.preset.max_width
-        # What it holds would be dropped, or taken for a longer tool.
-        if EMPTY_WIDTH < width < widest - SMALLEST_SWING:
-            raise UserError(f"the gripper stands at {1000 * width:.0f} mm; open it before a probe")
-        rng, kinematics = np.random.default_rng(), self._driver.kinematics
-        return plan_probe(kinematics, seen.joints, width, rng, self._centre, self._half_size, speed)
-
-    def _needs_approval(self, plan: ProbePlan) -> bool:
-        known = self._memory.calibration().probe_box
-        return self._driver.real_arm and not _within(plan, known or ())
-
-    def _probe(self, plan: ProbePlan) -> SystemModel:
+    def probe(self, plan: ProbePlan) -> SystemModel:
         self._recorder.start(probe=True)
         try:
             moves = self._carry_out(plan)
@@ -80,6 +69,45 @@ class Prober:
         self._driver.report(1.0, "calibrating")
         episode, _ = self._recorder.keep(moves)
         return self._memory.calibrate(episode.id, plan.box)
+
+    def _on_goal(self, request: Probe.Goal, result: Probe.Result) -> str:
+        seen, known = self._driver.observe(self._node.now()), self._memory.calibration().probe_box
+        plan = self._plan(seen.joints, seen.state.gripper_width, self._centre)
+        result.box = convert.floats(plan.box)
+        if self._driver.real_arm and not _within(plan.box, known or ()):
+            if not _within(plan.box, request.approved_box):
+                raise Ended(result.UNAPPROVED, "a person must approve the probe's box")
+            plan = self._plan(seen.joints, seen.state.gripper_width, self._centre, SLOW)
+        system, tool = self.probe(plan), convert.pose_of(seen.state.base_from_tcp)
+        verdicts = [
+            check_calibration(name, given, system, tool).message + "; the probe's is used"
+            for name, given in seen.given_cameras().items()
+        ]
+        return "\n".join([system.describe(), *verdicts])
+
+    def _plan(
+        self, joints: Array, width: float, centre: ArrayLike | None, speed: float = 1.0
+    ) -> ProbePlan:
+        """Slow enough that the guard leaves it alone: its slowing would pass for the arm's lag."""
+        # What the gripper holds would be dropped, or taken for a longer tool.
+        if EMPTY_WIDTH < width < self._driver.preset.max_width - SMALLEST_SWING:
+            raise UserError(f"the gripper stands at {1000 * width:.0f} mm; open it before a probe")
+        kinematics, seed = self._driver.kinematics, time.time_ns()
+
+        def at(speed: float) -> ProbePlan:
+            rng = np.random.default_rng(seed)
+            return plan_probe(kinematics, joints, width, rng, centre, self._half_size, speed)
+
+        plan, reached, load = at(1.0), joints, 0.0
+        shield = Shield(kinematics, self._driver.limits())
+        for move in plan.moves:
+            command = JointCommand.from_chunk(move, kinematics, reached)
+            load, reached = max(load, shield.load(command, reached)), command.positions[-1]
+        if load <= 1.0 and speed == 1.0:
+            return plan
+        if (speed := min(speed, 1.0 / (_STREAMING_MARGIN * load))) < SLOWEST:
+            raise UserError("the guard's tool_speed or joint_speed is too low for a probe")
+        return at(speed)
 
     def _carry_out(self, plan: ProbePlan) -> list[msg.Move]:
         driver, moves = self._driver, []
@@ -104,9 +132,7 @@ class Prober:
 
 def _as_sent(path: ActionChunk, start: Snapshot, sent: float) -> ActionChunk:
     """Timed from the observation. The time until it was sent is the graph's, not the arm's lag."""
-    wait = max(sent - start.stamp, 0.0)
-    if wait < 0.01:
-        return replace(path, times=path.times + wait)
+    wait = max(sent - start.stamp, 1e-3)
     origin = convert.pose_of(start.state.base_from_tcp)
     return ActionChunk(
         np.append(0.0, path.times) + wait,
@@ -115,8 +141,8 @@ def _as_sent(path: ActionChunk, start: Snapshot, sent: float) -> ActionChunk:
     )
 
 
-def _within(plan: ProbePlan, box: Sequence[float]) -> bool:
-    return len(box) == 6 and bool(
-        (plan.low >= np.subtract(box[:3], BOX_TOLERANCE)).all()
-        and (plan.high <= np.add(box[3:], BOX_TOLERANCE)).all()
+def _within(inner: Array, outer: Sequence[float]) -> bool:
+    return len(outer) == 6 and bool(
+        (inner[:3] >= np.subtract(outer[:3], BOX_TOLERANCE)).all()
+        and (inner[3:] <= np.add(outer[3:], BOX_TOLERANCE)).all()
     )

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 from icl_robot.errors import UserError
 from icl_robot.formats.episode import EpisodeWriter
 from icl_robot.memory.store import MAX_SKILL_LENGTH, Store
-from icl_robot.nodes import calls, convert, names
+from icl_robot.nodes import calls, names
 from icl_robot.nodes.graph import default_store
 from icl_robot.nodes.observations import ObservationStream, Snapshot
 from icl_robot.nodes.recording import Recording
@@ -67,9 +67,11 @@ class RecorderNode(Shell):
             if len(request.skill) > MAX_SKILL_LENGTH:
                 raise UserError(f"a skill's name has at most {MAX_SKILL_LENGTH} characters")
             stored = None if request.probe else await self.in_thread(self._memory.calibration)
+            if self._recording is not None and self._recording.fault:
+                self.close()
             if self._recording is not None:
                 busy = "a probe" if self._recording.is_probe else repr(self._recording.skill)
-                raise UserError(f"{busy} is being recorded; keep or discard it")
+                raise UserError(f"{busy} is being recorded; end it with `icl-robot recording`")
             writer = EpisodeWriter(self._store.spool_path(), self._joint_names)
             keep = self._memory.keep_calibration_later
             self._recording = recording = Recording(request.skill, writer, self.now(), stored, keep)
@@ -86,7 +88,7 @@ class RecorderNode(Shell):
             if (current := self._recording) is not None:
                 if current.is_probe != bool(request.moves):
                     raise UserError("a probe is kept with its moves, and a demonstration without")
-                end = max((convert.seconds(move.end) for move in request.moves), default=0.0)
+                end = self.now()  # frames from before it may still be on their way
                 await self._until(lambda: current.last_stamp >= end or bool(current.fault))
             recording = self._finish()
             path = recording.writer.path

@@ -11,10 +11,12 @@ from icl_robot.nodes.driver import Driver
 from icl_robot.nodes.prober import Prober
 from icl_robot.nodes.remote_memory import RemoteMemory
 from icl_robot.policy.gripper import EMPTY_WIDTH
+from icl_robot.probe.watch import Bump
 
 _RETRACING_PACE = 1.5  # times as slow as the way out
 _LONGEST_PAUSE = 0.4
-_SETTLING = 0.3
+_SETTLING = 0.4
+_MOVED = 0.05  # radians
 
 
 class Trail:
@@ -22,10 +24,12 @@ class Trail:
 
     def __init__(self) -> None:
         self._points: list[tuple[float, Array | None, float]] = []
+        self.first_joints: Array | None = None
         self.has_closed = False
 
     def add(self, seen: Observation, commanded_width: float) -> None:
         self._points.append((seen.stamp, seen.base_from_tcp, seen.gripper_width))
+        self.first_joints = seen.joints if self.first_joints is None else self.first_joints
         self.has_closed |= commanded_width <= EMPTY_WIDTH
 
     def way_back(self) -> ActionChunk | None:
@@ -40,12 +44,18 @@ class Recovery:
     def __init__(self, driver: Driver, prober: Prober, memory: RemoteMemory) -> None:
         self._driver, self._prober, self._memory = driver, prober, memory
 
+    def secure(self, bump: Bump) -> None:
+        """Due at every bump, whether or not the run goes on."""
+        try:
+            self._driver.halt()
+        finally:
+            self._memory.keep_calibration(bump.marked)
+
     def recover(self, agent: Agent, trail: Trail, progress: float) -> bool:
         """Gives the agent a new calibration. False if the arm went back, and must start again."""
         driver, bump = self._driver, agent.bump
         assert bump is not None
-        driver.halt()
-        self._memory.keep_calibration(bump.marked)
+        stopped = driver.observe(driver.observe().stamp + _SETTLING).joints
         driver.wait_until_armed(bump.reason, progress)
         driver.report(progress, f"{bump.reason}; calibrating it from the scene")
 
@@ -57,6 +67,8 @@ class Recovery:
             driver.check()
             agent.perceive(seen.decode(agent.correction))
             stamp = seen.stamp
+        if np.abs(seen.joints - stopped).max() > _MOVED:  # nothing is known of the way from there
+            raise UserError(f"{bump.reason}, and the arm was moved meanwhile; run the skill again")
         if (system := agent.bump.recovered) is not None:
             self._memory.keep_calibration(system)
             agent.recalibrate(system)
@@ -66,9 +78,12 @@ class Recovery:
             raise UserError(f"{bump.reason}. Free the gripper, and run `icl-robot probe`")
         try:
             if (path := trail.way_back()) is not None:
+                assert trail.first_joints is not None
+                self._prober.plan_again(trail.first_joints, path.gripper_width[-1])  # or stay here
                 driver.report(progress, "going back to the start, for a probe")
-                driver.play(path, path.times[-1] + _SETTLING, seen)
-            agent.recalibrate(self._prober.probe_again())
+                seen = driver.play(path, path.times[-1] + _SETTLING, seen)[1]
+            plan = self._prober.plan_again(seen.joints, seen.state.gripper_width)
+            agent.recalibrate(self._prober.probe(plan))
         except UserError as error:
             raise UserError(f"{bump.reason}, and {error}") from error
         return False

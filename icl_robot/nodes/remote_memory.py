@@ -12,13 +12,14 @@ from icl_robot.context.lesson import Lesson
 from icl_robot.context.system import SystemModel
 from icl_robot.geometry.poses import Array
 from icl_robot.memory.calibrations import Move
+from icl_robot.memory.local import Memory
 from icl_robot.memory.store import EpisodeInfo
 from icl_robot.nodes import calls, convert, names
 
 STUDY_TIMEOUT = 300.0  # the first request for a skill computes its features
 
 
-class RemoteMemory:
+class RemoteMemory(Memory):
     """Its calls block, so they must not come from the thread that spins ``node``."""
 
     def __init__(self, node: Node) -> None:

@@ -193,7 +193,9 @@ class Run:
         started = changed_at = self._now.stamp
         before = width = self._now.gripper_width
         while True:
+            asked = self._now.stamp
             yield self._holding_at(place, "working the gripper for")
+            started += max(self._now.stamp - asked - CHUNK_TIMES[-1], 0.0)  # a pause is no fault
             if abs(self._now.gripper_width - width) > 0.0005:
                 changed_at, width = self._now.stamp, self._now.gripper_width
             answered = abs(width - before) > 0.002 or abs(width - expected) < SMALLEST_SWING

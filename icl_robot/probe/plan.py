@@ -23,7 +23,7 @@ MAX_STEP_TURN = 0.7
 MAX_APPROACH = 0.2  # metres from the tool to the box's centre
 HALF_SIZE = (0.06, 0.07, 0.03)
 MAX_HALF_SIZE = 0.1
-_SHARES = np.linspace(0.0, 1.0, 10)[1:]
+_SAMPLE_SECONDS = 0.1
 _CANDIDATES = 40
 
 
@@ -107,5 +107,7 @@ def _spread(draw: Array) -> float:
 
 
 def _move(origin: Array, goal: Array, width: float, speed: float) -> ActionChunk:
-    poses = interpolate(origin, goal, (1.0 - np.cos(np.pi * _SHARES)) / 2)
-    return ActionChunk(_SHARES * MOVE_SECONDS / speed, poses, np.full(len(poses), width))
+    seconds = MOVE_SECONDS / speed
+    shares = np.linspace(0.0, 1.0, round(seconds / _SAMPLE_SECONDS) + 1)[1:]
+    poses = interpolate(origin, goal, (1.0 - np.cos(np.pi * shares)) / 2)
+    return ActionChunk(shares * seconds, poses, np.full(len(poses), width))

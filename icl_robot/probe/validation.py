@@ -21,14 +21,12 @@ class Validation:
         triplets: How many triplets showed enough of the body.
         explained: The share of the points that lie on surfaces which hold still.
         held_out_error: RMS distance of a left-out triplet's surfaces from the others'.
-        worst_error: The same, for the worst triplet.
         uncertainty: The jackknife's standard error at the work.
     """
 
     triplets: int
     explained: float
     held_out_error: float
-    worst_error: float
     uncertainty: float
 
 
@@ -51,13 +49,13 @@ def validate(fit: Fit, equations: Equations, base_from_tcp: Array) -> Validation
         steps.append(solve(hessian - own_hessian, gradient - own_gradient))
         errors.append(_miss(equations, own, steps[-1]))
     if len(steps) < 2:
-        return Validation(len(steps), 0.0, np.inf, np.inf, np.inf)
+        return Validation(len(steps), 0.0, np.inf, np.inf)
     work, step = work_point(base_from_tcp, fit.mount_from_camera, fit.on_wrist), np.array(steps)
     shifts = step[:, :3] + np.cross(step[:, 3:6], work) + step[:, 7:] * work
     # Unfinished descent counts as error too, so the shifts are not centred.
     scatter = (len(steps) - 1) * shifts.var(axis=0).sum() + np.square(shifts.mean(axis=0)).sum()
     held_out = float(np.sqrt(np.mean(np.square(errors))))
-    return Validation(len(steps), float(used.mean()), held_out, max(errors), float(scatter**0.5))
+    return Validation(len(steps), float(used.mean()), held_out, float(scatter**0.5))
 
 
 def _miss(equations: Equations, own: Array, step: Array) -> float:

@@ -73,7 +73,7 @@ class BumpWatch:
                 continue
             frame = thinned(observation.frames[name], WIDTH)
             if reason := watch.check(frame, capsules, observation):
-                camera = watch.recover(frame, capsules)
+                camera = watch.recover(frame, capsules, observation)
                 recovered = None if camera is None else self._system.with_camera(name, camera)
                 marked = self._system.with_camera(name, watch.marked())
                 bumps.append(Bump(name, f"camera {name} {reason}", recovered, marked))
@@ -96,6 +96,8 @@ class _CameraWatch:
         self._landmarks = None if camera.reference is None else Landmarks(camera.reference)
         self._previous: tuple[float, Array, CameraFrame] | None = None
         self._stillness = Stillness()
+        # A view that was taken under a wrong pose would only confirm that pose.
+        self._view_is_sound = camera.reference is not None or not camera.stale
         self._seen = self._vanished = False
         self._located = -np.inf
         self._missed_from = np.inf  # so many corners in view should be enough to locate it again
@@ -121,10 +123,11 @@ class _CameraWatch:
                 reason, patience = "has moved on the wrist, or is blocked", LOST_CONFIRMATION
         if not (reason or self._camera.on_wrist) and sees_through_hand(frame, observation):
             reason, patience = "does not see the hand where it should be", LOST_CONFIRMATION
+            self._view_is_sound = False
         if reason:
             self.doubted = stamp if self.doubted is None else self.doubted
             return reason if stamp - self.doubted >= patience else ""
-        self.doubted, self._errors = None, []
+        self.doubted, self._errors, self._view_is_sound = None, [], True
         self._seen = (sighting.in_place or 0.0) > _SEEN
         if self._outdated(sighting, believed):
             if sighting.base_from_camera is None:
@@ -132,11 +135,14 @@ class _CameraWatch:
             self._landmarks = Landmarks(reference_view(frame, capsules))
         return ""
 
-    def recover(self, frame: CameraFrame, capsules: Array) -> CameraModel | None:
+    def recover(
+        self, frame: CameraFrame, capsules: Array, observation: Observation
+    ) -> CameraModel | None:
         """The new calibration, if the camera has settled and the scene confirms it."""
         # A wrist camera's landmarks are a chain of views, too loose to calibrate from.
-        if self._camera.on_wrist or len(self._errors) < 2 or self._landmarks is None:
+        if self._camera.on_wrist or len(self._errors) < 2 or not self._view_is_sound:
             return None
+        assert self._landmarks is not None
         guess = replace(frame, base_from_camera=self._camera.mount_from_camera @ self._errors[-1])
         sighting = self._landmarks.sight(guess, capsules)
         pose, earlier = sighting.base_from_camera, self._camera.mount_from_camera @ self._errors[-2]
@@ -145,6 +151,7 @@ class _CameraWatch:
             or sighting.inliers < _RECOVERY_CORNERS
             or sighting.depth_agreement < 0.6
             or (_apart(pose, earlier) > _SETTLED).any()
+            or sees_through_hand(replace(frame, base_from_camera=pose), observation)
         ):
             return None
         # The reference stays, so that errors do not add up from bump to bump.
@@ -158,7 +165,8 @@ class _CameraWatch:
 
     def marked(self) -> CameraModel:
         assert self._landmarks is not None
-        return replace(self._camera, reference=self._landmarks.reference, stale=True)
+        view = self._landmarks.reference if self._view_is_sound else None
+        return replace(self._camera, reference=view, stale=True)
 
     def _doubt(self, sighting: Sighting, believed: Array, stamp: float) -> tuple[str, float]:
         actual = sighting.base_from_camera

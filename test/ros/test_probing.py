@@ -50,7 +50,7 @@ def is_in_tf(graph, until):
     return check
 
 
-def bump_while_running(graph, states, until, old_from_new):
+def bump_while_running(graph, states, until, old_from_new, meanwhile=lambda: None):
     """Returns the run's outcome and what it said. It must keep still until it is armed."""
     client, said = graph[0], []
     client.rearrange(4)
@@ -62,13 +62,14 @@ def bump_while_running(graph, states, until, old_from_new):
     with ThreadPoolExecutor() as pool:
         run = pool.submit(client.run, "bowl", 60.0, lambda _, activity: said.append(activity))
         try:
-            until(lambda: np.abs(states[-1].velocities).max() > 0.05)
+            until(lambda: np.abs(states[-1].velocities).max() > 0.1)
             client.move_camera("front", old_from_new)
             until(lambda: "icl-robot arm" in said[-1])
             wait(0.5)
             stopped = np.array(states[-1].positions)
             wait(2.0)
             np.testing.assert_allclose(states[-1].positions, stopped, atol=1e-3)
+            meanwhile()
         finally:
             assert main(["arm", *graph[1]]) == 0
         return run.result(), said
@@ -123,3 +124,8 @@ def test_a_large_move_is_mended_by_a_probe(graph, states, until, is_in_tf):
     assert outcome.status == "done" and graph[0].succeeded(), outcome
     assert "probing" in said
     assert is_in_tf(ELSEWHERE)
+
+
+def test_a_run_does_not_resume_from_where_a_person_has_put_the_arm(graph, states, until):
+    outcome, _ = bump_while_running(graph, states, until, NUDGE, lambda: graph[0].rearrange(4))
+    assert outcome.status == "failed" and "the arm was moved" in outcome.reason

@@ -87,6 +87,18 @@ def test_a_run_excludes_another_and_stops_when_canceled(client, states, until):
     assert_comes_to_rest(states, until)
 
 
+def test_an_error_in_the_caller_stops_the_arm(client, states, until):
+    def fail_once_moving(*_):
+        if speed(states) > 0.1:
+            raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        client.run(SKILL, on_progress=fail_once_moving)
+    later = convert.seconds(states[-1].header.stamp) + 0.3  # a decision may be under way
+    until(lambda: convert.seconds(states[-1].header.stamp) > later)
+    assert_comes_to_rest(states, until)
+
+
 def test_a_run_fails_when_the_camera_falls_silent(graph, client, states, until):
     camera = graph[1].running["camera"]
 
