@@ -186,10 +186,10 @@ class Client:
             raise UserError(f"nothing serves /{name}. Is the graph up?")
         # The caller's code runs in the caller's thread, where its errors end the goal.
         feedback: deque[Any] = deque()
-        sent = action.send_goal_async(goal, lambda message: feedback.append(message.feedback))
+        sent = self._spun(action.send_goal_async, goal, lambda at: feedback.append(at.feedback))
         result = None
         try:
-            result = calls.wait(sent, 30.0, f"/{name}").get_result_async()
+            result = self._spun(calls.wait(sent, 30.0, f"/{name}").get_result_async)
             while (feedback or not result.done()) and not (cancel and cancel.is_set()):
                 if feedback:
                     on_feedback(feedback.popleft())
@@ -200,8 +200,12 @@ class Client:
         finally:
             if not (result is not None and result.done()) and action.server_is_ready():
                 handle = calls.wait(sent, 5.0, f"/{name}")
-                calls.wait(handle.cancel_goal_async(), 5.0, f"/{name}")
+                calls.wait(self._spun(handle.cancel_goal_async), 5.0, f"/{name}")
         return calls.wait(result, STUDY_TIMEOUT, f"/{name}").result
+
+    def _spun(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        """Calls from the spinning thread. rclpy's action client loses a quick answer otherwise."""
+        return calls.wait(self.node.executor.create_task(request, *arguments), 30.0, "the client")
 
 
 @contextlib.contextmanager

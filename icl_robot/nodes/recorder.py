@@ -85,10 +85,10 @@ class RecorderNode(Shell):
         self, request: KeepRecording.Request, response: KeepRecording.Response
     ) -> KeepRecording.Response:
         with self.answering(response):
+            end = self.now()  # frames from before it may still be on their way
             if (current := self._recording) is not None:
                 if current.is_probe != bool(request.moves):
                     raise UserError("a probe is kept with its moves, and a demonstration without")
-                end = self.now()  # frames from before it may still be on their way
                 await self._until(lambda: current.last_stamp >= end or bool(current.fault))
             recording = self._finish()
             path = recording.writer.path
@@ -96,7 +96,7 @@ class RecorderNode(Shell):
                 self._store.discard(path)
                 cause = recording.fault or f"it is empty: {self._stream.why_silent()}"
                 raise UserError(f"the recording was not kept, because {cause}")
-            gap = max(recording.longest_gap, self.now() - recording.last_stamp)
+            gap = max(recording.longest_gap, end - recording.last_stamp)
             commit = CommitEpisode.Request(
                 skill=recording.skill, spool_name=path.name, moves=request.moves
             )
