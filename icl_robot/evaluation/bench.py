@@ -1,4 +1,4 @@
-"""Timings of the policy alone, and of the whole graph around it."""
+"""Timings of the policy and the probe alone, and of the whole graph around them."""
 
 import os
 import platform
@@ -13,9 +13,14 @@ from icl_robot.context.observation import Observation
 from icl_robot.errors import UserError
 from icl_robot.evaluation.episode import run_episode
 from icl_robot.evaluation.graph import TASK, attempt
+from icl_robot.evaluation.probe_rig import run_probe
 from icl_robot.evaluation.workers import run_jobs
 from icl_robot.nodes.graph import SimOptions
 from icl_robot.nodes.simulation import RETAKES, private_simulation, teach
+from icl_robot.probe.calibration import calibrate
+from icl_robot.probe.correction import Correction
+from icl_robot.probe.watch import BumpWatch
+from icl_robot.sim.workcell import Workcell
 
 Samples = dict[str, list[float]]  # seconds, by the row's name
 
@@ -24,7 +29,8 @@ def benchmark(episodes: int = 3) -> dict[str, Any]:
     """Every row's median and 95th percentile, over ``episodes`` runs of the bowl task."""
     # In a worker, which has one thread as the policy node does.
     (alone,) = run_jobs(time_policy, [episodes], 2, "the policy alone")
-    samples = alone | time_graph(episodes)
+    (probed,) = run_jobs(time_probe, [episodes], 2, "the probe")
+    samples = alone | probed | time_graph(episodes)
     for name in (name for name, values in samples.items() if not values):
         raise UserError(f"there is nothing to time for {name}: the policy never moved the arm")
     return {
@@ -72,6 +78,25 @@ def time_policy(episodes: int) -> Samples:
     for seed in range(episodes):
         run_episode(stopwatch, SimOptions.robot, TASK, seed)
     return stopwatch.samples
+
+
+def time_probe(episodes: int) -> Samples:
+    """Calibrating a fixed camera, and then watching it over the probe's own frames."""
+    samples: Samples = {"calibrate": [], "bump_check": []}
+    for seed in range(episodes):
+        triplets = run_probe(Workcell(SimOptions.robot, TASK, seed), np.random.default_rng(seed))
+        seen = [one for triplet in triplets for one in triplet.observations[1:]]
+        for observation in (triplets[0].start, *seen):
+            dict(observation.frames)
+        started = time.perf_counter()
+        system = calibrate(triplets)
+        samples["calibrate"].append(time.perf_counter() - started)
+        correction, watch = Correction(system), BumpWatch(system)
+        for observation in seen:
+            started = time.perf_counter()
+            watch.check(correction.observation(observation))
+            samples["bump_check"].append(time.perf_counter() - started)
+    return samples
 
 
 def time_graph(episodes: int) -> Samples:
