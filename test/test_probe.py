@@ -137,6 +137,12 @@ def test_a_spacer_is_measured_from_another_view(probed):
     assert system.tool_extension == system.tool_length_change
 
 
+def test_a_cabinet_under_the_hand_is_not_taken_for_a_finger():
+    draws = np.random.default_rng([15, 6])
+    cell = Workcell("franka", "drawer", 15, {"eye": random_camera(draws, on_wrist=False)})
+    assert calibrate(run_probe(cell, draws)).fingertip == pytest.approx(0.01, abs=0.004)
+
+
 def test_the_tool_length_is_unknown_where_the_fingers_are_not_seen(probed):
     backwards = Camera(look_at((0.07, 0.0, -0.1), (0.3, 0.0, 0.1)), True, calibrated=False)
     before = replace(probed[2], tool_extension=0.03)
@@ -291,6 +297,12 @@ def test_a_large_move_stops_the_agent_and_needs_a_probe(probed):
         cell.advance(0.2)
     assert decision.status == Status.FAILED and "camera eye" in decision.reason
     assert agent.bump.recovered is None
+
+
+def test_a_tripod_that_slides_between_runs_is_noticed(probed):
+    cell = workcell()
+    cell.move_camera("eye", planar_pose(0.1, (-0.05, -0.2, 0.0)) @ FRONT.mount_from_camera)
+    assert watch_until_alarm(cell, probed[2], 1.0) is not None
 
 
 def test_new_objects_new_light_and_a_passer_by_raise_no_alarm(probed):

@@ -104,7 +104,9 @@ def _changes(records: Sequence[Record]) -> dict[str, Any]:
     won = {(record["condition"], record["seed"]) for record in records if record["success"]}
     summary: dict[str, Any] = {}
     for condition in dict.fromkeys(record["condition"] for record in records):
-        outcomes = [(condition, seed) in won for seed in seeds]
+        tried = [record["seed"] for record in records if record["condition"] == condition]
+        is_control = condition.endswith("_probe")  # the others count a refused probe as a failure
+        outcomes = [(condition, seed) in won for seed in (tried if is_control else seeds)]
         summary |= _rate(f"success_{condition}", outcomes)
         if condition.startswith("after_"):
             baseline = [("unshifted", seed) in won for seed in seeds]

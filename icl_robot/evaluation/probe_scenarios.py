@@ -34,6 +34,7 @@ from icl_robot.sim.workcell import Workcell
 CAMERA = "camera"
 KINEMATIC_ERROR = 0.002
 SPACER = 0.08
+CONTROL_EVERY = 5  # seeds
 MAX_SHIFT, MAX_TURN = 0.3, np.radians(30.0)
 BUMPS = ((0.02, 0.0), (0.0, np.radians(2.0)))
 
@@ -125,15 +126,20 @@ def changes(policy: Actor, robot: str, seed: int) -> list[Record]:
         except UserError as error:
             return record | {"success": False, "reason": str(error)}
 
+    def controls(change: str) -> list[Record]:
+        if seed % CONTROL_EVERY:
+            return []
+        return [attempt(f"{change}_old_probe", first), attempt(f"{change}_no_probe", None)]
+
     records = [attempt("unshifted", first)]
     cell.move_camera(CAMERA, _shifted(camera.mount_from_camera, rng))
     noticed = _is_noticed(cell, first)
     records.append(attempt("after_shift", first, probe=True) | {"shift_noticed": noticed})
-    records += [attempt("shift_old_probe", first), attempt("shift_no_probe", None)]
+    records += controls("shift")
     cell.move_camera(CAMERA, camera.mount_from_camera)
     cell.flaws = Flaws(spacer=SPACER)
     records.append(attempt("after_spacer", first, probe=True))
-    return [*records, attempt("spacer_old_probe", first), attempt("spacer_no_probe", None)]
+    return [*records, *controls("spacer")]
 
 
 def _cell(robot: str, seed: int, camera: Camera, flaws: Flaws) -> Workcell:

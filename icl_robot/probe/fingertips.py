@@ -12,6 +12,7 @@ _HEIGHTS = np.arange(-0.1, 0.19, 0.002)
 _CLEARANCE = 0.02
 _MAX_HIDDEN = 0.025  # between the last point seen on a finger and the empty space beyond it
 _LOST_PIXELS = 2.0  # at an outline, to the filter against flying pixels
+_STEADY = 0.004
 _FRAMES = 20
 
 
@@ -25,22 +26,35 @@ def find_fingertip(footage: Footage, fit: Fit, width: float, rng: Generator) -> 
     ]
     tips = []
     for y in np.array([-1.0, 1.0]) * (width / 2 + 0.005):
-        free = _free_from(footage, fit, frames, poses, y)
-        if free is None:
-            continue
-        ends = []
-        for pose, cloud in zip(poses, clouds, strict=True):
-            z = cloud[np.hypot(cloud[:, 0], cloud[:, 1] - y) < FINGER_RADIUS, 2]
-            z = np.sort(z[(z > free - _MAX_HIDDEN) & (z < free + _MAX_HIDDEN)])
-            if len(z) >= 6:
-                across = np.linalg.norm(pose[:2, 3] - (0.0, y))  # the eye, from the finger's line
-                ends.append(z[-2] + _LOST_PIXELS * across / footage.intrinsics[0, 0])
-        if len(ends) >= _FRAMES / 3:
-            tips.append(float(np.percentile(ends, 70)))
+        ends = (
+            _end_near(free, y, poses, clouds, footage)
+            for free in _exits(footage, fit, frames, poses, y)
+        )
+        tips += [end for end in ends if end is not None]
     return max(tips, default=None)
 
 
-def _free_from(footage: Footage, fit: Fit, frames: Array, poses: Array, y: float) -> float | None:
+def _end_near(
+    free: float, y: float, poses: Array, clouds: list[Array], footage: Footage
+) -> float | None:
+    """A finger ends at one place in the tool's frame. Whatever stands on the table does not."""
+    ends = []
+    for pose, cloud in zip(poses, clouds, strict=True):
+        z = cloud[np.hypot(cloud[:, 0], cloud[:, 1] - y) < FINGER_RADIUS, 2]
+        z = np.sort(z[(z > free - _MAX_HIDDEN) & (z < free + _MAX_HIDDEN)])
+        if (
+            len(z) >= 6 and z[-2] < free + _MAX_HIDDEN - _STEADY
+        ):  # else it goes on, out of the window
+            across = np.linalg.norm(pose[:2, 3] - (0.0, y))  # the eye, from the finger's line
+            ends.append(z[-2] + _LOST_PIXELS * across / footage.intrinsics[0, 0])
+    if len(ends) < _FRAMES / 3:
+        return None
+    end = float(np.percentile(ends, 70))
+    agreeing = np.count_nonzero(np.abs(np.subtract(ends, end)) < _STEADY)
+    return end if agreeing >= max(_FRAMES / 3, 0.7 * len(ends)) else None
+
+
+def _exits(footage: Footage, fit: Fit, frames: Array, poses: Array, y: float) -> Array:
     """Where the finger's line comes out into space that the camera sees through."""
     line = np.column_stack([0 * _HEIGHTS, 0 * _HEIGHTS + y, _HEIGHTS])
     local = transform_points(invert(poses), line)
@@ -51,4 +65,4 @@ def _free_from(footage: Footage, fit: Fit, frames: Array, poses: Array, y: float
     known = np.flatnonzero(through + blocked >= len(frames) / 4)
     free = (through > blocked)[known]
     exits = np.flatnonzero(~free[:-1] & free[1:])
-    return float(_HEIGHTS[known[exits[-1] + 1]]) if len(exits) else None
+    return np.asarray(_HEIGHTS[known[exits + 1]])

@@ -29,6 +29,7 @@ LOST_CONFIRMATION = 0.55
 MIN_DEPTH_AGREEMENT = 0.25
 _SUDDEN = 1.5  # seconds within which losing every landmark is not just a change of scene
 _SEEN, _VANISHED = 0.4, 0.1  # shares of the landmarks in place, before a jolt and after it
+_BY_CHANCE = 0.05
 _TOO_FAST = 0.25  # metres a second, at which a small error in timing loses the landmarks too
 _NEW_VIEW = np.array([0.008, np.radians(4.0)])
 _SETTLED = np.array([0.003, np.radians(0.3)])
@@ -184,6 +185,8 @@ class _CameraWatch:
                     jolted = self._seen and self._speed[0] < _TOO_FAST
                     self._vanished = jolted and sighting.in_place < _VANISHED
                 sudden |= self._vanished
+            elif sighting.in_place is not None:  # a tripod that slides sees the table as far away
+                sudden |= sighting.in_place < _BY_CHANCE
             if sudden or len(self._errors) >= 2 or sighting.depth_agreement < MIN_DEPTH_AGREEMENT:
                 return "no longer sees its scene: it has moved, or is blocked", LOST_CONFIRMATION
             return "", 0.0
