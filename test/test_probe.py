@@ -138,10 +138,10 @@ def test_a_spacer_is_measured_from_another_view(probed):
 
 
 def test_a_cabinet_under_the_hand_is_not_taken_for_a_finger():
-    draws = np.random.default_rng([47, 6])
-    camera = replace(random_camera(draws, on_wrist=False), delay=0.0)
-    cell = Workcell("franka", "drawer", 47, {"eye": camera}, Flaws(spacer=0.08))
-    assert calibrate(run_probe(cell, draws)).fingertip == pytest.approx(0.09, abs=0.004)
+    draws = np.random.default_rng([1011, 6])
+    camera = replace(FRONT_CAMERA, delay=draws.uniform(-0.06, 0.06))
+    cell = Workcell("franka", "drawer", 1011, {"eye": camera})
+    assert calibrate(run_probe(cell, draws)).fingertip == pytest.approx(0.01, abs=0.004)
 
 
 def test_the_tool_length_is_unknown_where_the_fingers_are_not_seen(probed):
