@@ -119,12 +119,16 @@ def test_a_command_keeps_within_speed_limits(arm, period):
         np.testing.assert_allclose(arm.base_from_tcp(q), pose, atol=1e-4)
 
 
-def test_the_agent_fails_on_an_unreachable_chunk(arm):
+@pytest.mark.parametrize(("good_steps", "status"), [(0, Status.REFUSED), (1, Status.FAILED)])
+def test_an_unreachable_chunk_ends_the_run(arm, good_steps, status):
+    shifts = iter([0.01] * good_steps + [3.0])
+
     class Reacher:
         def act(self, observation):
             assert observation.base_from_tcp is not None and len(observation.capsules)
-            return chunk_along(arm, [3.0], 1.0)
+            return chunk_along(arm, [next(shifts)], 1.0)
 
-    decision = Agent(Reacher(), arm).step(Observation(0.0, {}, joints=arm.preset.home))
-    assert (decision.command, decision.status) == (None, Status.FAILED)
+    agent, now = Agent(Reacher(), arm), Observation(0.0, {}, joints=arm.preset.home)
+    decision = [agent.step(now) for _ in range(good_steps + 1)][-1]
+    assert (decision.command, decision.status) == (None, status)
     assert "cannot go to" in decision.reason
