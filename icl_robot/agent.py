@@ -7,7 +7,7 @@ from icl_robot.context.chunk import ActionChunk, Status
 from icl_robot.context.observation import Observation
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
-from icl_robot.geometry.poses import Array, make_pose
+from icl_robot.geometry.poses import Array
 from icl_robot.motion.kinematics import Kinematics, UnreachableError
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.policy import Policy
@@ -109,6 +109,6 @@ class Agent:
         return Decision(command, Status.RUNNING, chunk.reason, chunk.progress)
 
     def _check_reach(self, path: ActionChunk, joints: Array) -> None:
-        extension = 0.0 if self.system is None else self.system.tool_extension
-        for pose in path.base_from_tcp @ make_pose((0.0, 0.0, -extension)):
+        poses = path.base_from_tcp
+        for pose in poses if self.correction is None else self.correction.preset_tool(poses):
             joints = self.kinematics.solve(pose, joints)

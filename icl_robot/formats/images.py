@@ -48,6 +48,10 @@ def metres_from_millimetres(depth: Array) -> Array:
     return depth.astype(np.float32) / np.float32(1000.0)
 
 
+def millimetres_from_metres(depth: Array) -> Array:
+    return np.asarray(np.rint(np.nan_to_num(depth).clip(0.0, 65.535) * 1000.0), dtype="<u2")
+
+
 def _pixels(message: Any) -> Array:
     """A copy without row padding, in this machine's byte order."""
     try:

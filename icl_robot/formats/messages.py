@@ -10,7 +10,7 @@ import numpy as np
 from icl_robot.context.observation import CameraFrame, Observation
 from icl_robot.errors import UserError
 from icl_robot.formats.bag import typestore
-from icl_robot.formats.images import metres_from_millimetres
+from icl_robot.formats.images import metres_from_millimetres, millimetres_from_metres
 from icl_robot.geometry.poses import Array, pose_from_quaternion, quaternion_of
 
 JPEG_QUALITY = 95
@@ -100,7 +100,7 @@ def frame_messages(frame: CameraFrame, stamp: float, frame_id: str) -> dict[str,
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     messages[COLOR] = _compressed(header, "rgb8; jpeg compressed bgr8", jpeg)
 
-    steps = np.rint(np.nan_to_num(frame.depth).clip(0.0, 65.535) * 1000.0).astype(np.uint16)
+    steps = millimetres_from_metres(frame.depth)
     if np.array_equal(metres_from_millimetres(steps), frame.depth):
         png = _DEPTH_PREFIX + cv2.imencode(".png", steps)[1].tobytes()
         messages[DEPTH_PNG] = _compressed(header, "16UC1; compressedDepth png", png)

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from icl_robot.context.observation import Observation
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
 from icl_robot.formats.episode import EpisodeWriter
-from icl_robot.formats.images import metres_from_millimetres
+from icl_robot.formats.images import metres_from_millimetres, millimetres_from_metres
 from icl_robot.nodes.observations import Snapshot
 from icl_robot.probe.correction import Correction
 from icl_robot.probe.watch import BumpWatch
@@ -76,6 +74,6 @@ def _in_millimetres(observation: Observation) -> Observation:
     """Scaled depth lies between whole millimetres, and would take ten times the space."""
     frames = {}
     for name, frame in observation.frames.items():
-        steps = np.rint(frame.depth.clip(0.0, 65.535) * 1000.0).astype(np.uint16)
+        steps = millimetres_from_metres(frame.depth)
         frames[name] = replace(frame, depth=metres_from_millimetres(steps))
     return replace(observation, frames=frames)

@@ -6,6 +6,7 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
+from icl_robot.formats.images import millimetres_from_metres
 from icl_robot.geometry.poses import pose_from_quaternion
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.nodes import convert, names, qos
@@ -95,7 +96,7 @@ class CameraDriver:
     def publish(self) -> None:
         frame = self._cell.render(self._name)
         header = convert.header(self._cell.time, self._optical)
-        millimetres = np.rint(frame.depth * 1000.0).astype("<u2")
+        millimetres = millimetres_from_metres(frame.depth)
         self._info.publish(convert.camera_info_message(frame.intrinsics, frame.depth.shape, header))
         self._color.publish(convert.image_message(frame.rgb, "rgb8", header))
         self._depth.publish(convert.image_message(millimetres, "16UC1", header))

@@ -80,7 +80,11 @@ class Correction:
             )
         if abs(system.gain - 1.0) >= MIN_GAIN_ERROR:
             poses = interpolate(now.base_from_tcp, poses, 1.0 / system.gain)
-        return replace(wanted, base_from_tcp=poses @ invert(self._tcp_from_tip))
+        return replace(wanted, base_from_tcp=self.preset_tool(poses))
+
+    def preset_tool(self, base_from_tip: Array) -> Array:
+        """Where the preset's tool frame is, when the present fingertips are at these poses."""
+        return np.asarray(base_from_tip @ invert(self._tcp_from_tip))
 
     def _cover(self, stamp: float, capsules: Array, base_from_tcp: Array) -> Array:
         """The robot with its present tool, now and as a late or early camera shows it."""

@@ -42,9 +42,8 @@ def _end_near(
     for pose, cloud in zip(poses, clouds, strict=True):
         z = cloud[np.hypot(cloud[:, 0], cloud[:, 1] - y) < FINGER_RADIUS, 2]
         z = np.sort(z[(z > free - _MAX_HIDDEN) & (z < free + _MAX_HIDDEN)])
-        if (
-            len(z) >= 6 and z[-2] < free + _MAX_HIDDEN - _STEADY
-        ):  # else it goes on, out of the window
+        # What reaches the window's edge does not end in it.
+        if len(z) >= 6 and z[-2] < free + _MAX_HIDDEN - _STEADY:
             across = np.linalg.norm(pose[:2, 3] - (0.0, y))  # the eye, from the finger's line
             ends.append(z[-2] + _LOST_PIXELS * across / footage.intrinsics[0, 0])
     if len(ends) < _FRAMES / 3:
