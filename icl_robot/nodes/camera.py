@@ -14,6 +14,7 @@ from icl_robot.msg import Calibration, RgbdFrame
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.mounts import GivenMount, mount_link
 from icl_robot.nodes.pairing import StampPairer
+from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.nodes.static_tf import StaticTf
 
@@ -37,7 +38,8 @@ class Camera:
         self.optical = ""
         self._infos: deque[CameraInfo] = deque(maxlen=8)
         self._min_period = 0.9 / max_rate  # with room for jitter in the stamps
-        self._last_stamp = -np.inf
+        self._last_stamp = self._last_pair = -np.inf
+        self._pulse = Pulse(node, f"{name} camera")
         self._unpaired, self._fault = 0, ""
 
         self._topics = topics = {
@@ -68,7 +70,7 @@ class Camera:
 
     def _pass_on(self, color: Image, depth: Image) -> None:
         stamp = convert.seconds(color.header.stamp)
-        if not self._infos or 0.0 <= stamp - self._last_stamp < self._min_period:
+        if not self._infos:
             return
         info = min(self._infos, key=lambda info: abs(convert.seconds(info.header.stamp) - stamp))
         sizes = [f"{part.width}x{part.height}" for part in (color, depth, info)]
@@ -77,6 +79,11 @@ class Camera:
                 f"colour, depth and intrinsics are for {', '.join(sizes)}. The depth "
                 "must be aligned to the colour (on a RealSense, align_depth.enable:=true)"
             )
+            return
+        if stamp > self._last_pair:
+            self._pulse.beat()
+        self._last_pair = stamp
+        if 0.0 <= stamp - self._last_stamp < self._min_period:
             return
         self._report("")
         self._last_stamp = stamp

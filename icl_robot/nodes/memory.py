@@ -16,6 +16,7 @@ from icl_robot.memory.local import LocalMemory
 from icl_robot.memory.store import Store
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.graph import default_store
+from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.remote_memory import episode_message, model_bytes, move_of
 from icl_robot.nodes.shell import Shell, serve
 
@@ -44,6 +45,7 @@ class MemoryNode(Shell):
             self._announce(self._calibrations.current())
         except UserError as error:  # the episodes can still be served
             self.get_logger().error(str(error))
+        Pulse(self, "memory node").keep_up()
 
     def _on_commit(
         self, request: srv.CommitEpisode.Request, response: srv.CommitEpisode.Response

@@ -14,6 +14,7 @@ from icl_robot.memory.store import MAX_SKILL_LENGTH, Store
 from icl_robot.nodes import calls, names
 from icl_robot.nodes.graph import default_store
 from icl_robot.nodes.observations import ObservationStream, Snapshot
+from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.recording import Recording
 from icl_robot.nodes.remote_memory import RemoteMemory
 from icl_robot.nodes.shell import Shell, serve
@@ -40,6 +41,7 @@ class RecorderNode(Shell):
         )
         self.create_service(KeepRecording, names.KEEP_RECORDING, self._on_keep, callback_group=slow)
         self.create_service(Trigger, names.DISCARD_RECORDING, self._on_discard)
+        Pulse(self, "recorder node").keep_up()
 
     def close(self) -> None:
         if self._recording is not None:
