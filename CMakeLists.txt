@@ -38,6 +38,7 @@ install_entry_point(icl-robot icl_robot.cli.main bin)
 foreach(node camera guard memory policy proprio recorder sim)
   install_entry_point(${node}_node icl_robot.nodes.${node} lib/${PROJECT_NAME})
 endforeach()
+install_entry_point(teleop_node icl_robot.nodes.teleop.node lib/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

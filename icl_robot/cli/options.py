@@ -7,12 +7,15 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from icl_robot.nodes.domains import SIM_DOMAIN, isolated_environment
+from icl_robot.nodes.graph import absolute_namespace
 
 if TYPE_CHECKING:
     from icl_robot.nodes.client import Client
+
+T = TypeVar("T")
 
 ROBOTS = ("franka", "ur5e")
 TASKS = ("bowl", "stack", "button", "drawer")
@@ -71,9 +74,20 @@ def progress_printer() -> Callable[[float, str], None]:
     return show
 
 
+def chosen(kind: type[T], arguments: argparse.Namespace) -> T:
+    """A dataclass of options, with those of its fields that the command line gives."""
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    return kind(**{name: given[name] for name in vars(kind()) if name in given})
+
+
 def add_graph_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sim", action="store_true", help="use the simulated graph")
     parser.add_argument("--domain", type=int, help="use the simulated graph in this ROS domain")
+    add_namespace(parser)
+
+
+def add_namespace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", default="", metavar="NAME", help="the arm's ROS namespace")
 
 
 def is_simulated(arguments: argparse.Namespace) -> bool:
@@ -84,7 +98,8 @@ def connect(arguments: argparse.Namespace) -> AbstractContextManager["Client"]:
     """A client of the simulated graph if that was chosen, else of this shell's ROS domain."""
     from icl_robot.nodes import client
 
+    namespace = absolute_namespace(arguments.namespace)
     if not is_simulated(arguments):
-        return client.connect()
+        return client.connect(namespace=namespace)
     domain = SIM_DOMAIN if arguments.domain is None else arguments.domain
-    return client.connect(isolated_environment(domain))
+    return client.connect(isolated_environment(domain), namespace)

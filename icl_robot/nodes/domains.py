@@ -1,4 +1,4 @@
-"""Keeps a simulated graph on this machine and out of any real robot's ROS domain."""
+"""How far a graph reaches. A simulated one stays on this machine, out of any robot's domain."""
 
 import contextlib
 import os
@@ -11,6 +11,8 @@ from icl_robot.errors import UserError
 SIM_DOMAIN = 77  # where `icl-robot up sim` and the launch file run, and `--sim` looks
 PRIVATE_DOMAINS = range(78, 102)  # for demos and evaluations; higher ones clash with Linux's ports
 DDS_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_local.xml"
+NETWORK_PROFILE = DDS_PROFILE.with_name("fastdds_network.xml")
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
 def isolated_environment(domain: int) -> dict[str, str]:
@@ -28,6 +30,19 @@ def isolated_environment(domain: int) -> dict[str, str]:
     if os.environ.get("ROS_DISTRO") == "humble":  # which knows no discovery range
         environment["ROS_LOCALHOST_ONLY"] = "1"
     return environment
+
+
+def open_environment() -> dict[str, str]:
+    """For a real graph, which has the shell's domain and reach, and the user's profile if any."""
+    if any(map(os.environ.get, PROFILE_VARIABLES)):
+        return {}
+    # A profile's UDP transport would reach the network whatever these two say.
+    if os.environ.get("ROS_DISTRO") == "humble":
+        is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+    else:
+        reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
+        is_local = reach in ("LOCALHOST", "OFF") or os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+    return {PROFILE_VARIABLES[0]: str(DDS_PROFILE if is_local else NETWORK_PROFILE)}
 
 
 def claim(name: str) -> socket.socket | None:

@@ -1,21 +1,27 @@
-"""The graph as data. Launch files map it to `launch_ros` nodes, and `icl-robot up` to processes."""
+"""The graphs as data. Launch files map them to `launch_ros` nodes, and `up` to processes."""
 
 import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from icl_robot.errors import UserError
-from icl_robot.nodes import names
-from icl_robot.nodes.domains import SIM_DOMAIN, isolated_environment
+from icl_robot.nodes.domains import SIM_DOMAIN, isolated_environment, open_environment
+from icl_robot.nodes.parameter_files import EVERY_NODE, read_sections
 
-NODES = ("sim", "camera", "proprio", "guard", "recorder", "memory", "policy")
-SIM_PARAMETERS = Path(__file__).parents[1] / "config" / "sim.yaml"
+REAL_NODES = ("camera", "proprio", "guard", "recorder", "memory", "policy")
+NODES = ("sim", *REAL_NODES)
+SECTIONS = (*NODES, "teleop")
+USUAL_ARMS = {"franka": "fr3", "ur": "ur5e"}
+SIM_GRIPPERS = {"franka": "franka_hand", "ur5e": "robotiq_2f_85"}
+PLAIN_GRIPPER = {"gripper_driver": "trajectory", "gripper_endpoint": "gripper_controller"}
+CONFIG = Path(__file__).parents[1] / "config"
+PROOFREADER = "memory"  # asks the others whether anyone reads each key under /**
 
-# With more threads than free cores, every one of these libraries is several times slower.
+# With more threads than free cores, every one of these libraries is several times slower, and a
+# Franka's 1 kHz loop on the same machine misses its deadlines.
 ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -24,19 +30,36 @@ ONE_THREAD = {
     "LP_NUM_THREADS": "0",  # Mesa's software renderer; 0 draws in the calling thread
 }
 
+Sections = Mapping[str, Mapping[str, Any]]
+
 
 @dataclass(frozen=True)
 class Graph:
-    """Each node's parameters by its name, and the variables that every process gets."""
+    """Each node's parameters by its name, and the variables that every process gets.
 
-    nodes: Mapping[str, Mapping[str, Any]]
+    Attributes:
+        controllers: ros2_control parameters by controller, to spawn. Only the first is activated.
+    """
+
+    nodes: Sections
     environment: Mapping[str, str]
+    namespace: str = ""
+    controllers: Sections = field(default_factory=dict)
 
 
-def default_store(simulated: bool = False) -> Path:
-    """Simulated episodes have a store of their own, so that none is run on a real arm."""
+def default_store(simulated: bool = False, namespace: str = "") -> Path:
+    """Simulated episodes are never run on a real arm, and two arms never share a calibration."""
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    return data / "icl_robot" / ("sim" if simulated else "robot")
+    name = ("sim" if simulated else "robot") + absolute_namespace(namespace).replace("/", "-")
+    return data / "icl_robot" / name
+
+
+def absolute_namespace(namespace: str) -> str:
+    """``/left`` for ``left``, and empty for the root."""
+    parts = namespace.strip("/").split("/") if namespace.strip("/") else []
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) for part in parts):
+        raise UserError(f"a namespace is names of letters, digits and _, not {namespace!r}")
+    return "".join(f"/{part}" for part in parts)
 
 
 @dataclass(frozen=True)
@@ -45,8 +68,10 @@ class SimOptions:
 
     Attributes:
         uncalibrated: Whether only the simulator knows where the cameras are.
+        quirks: Whether the simulated drivers have the real ones' actions, delays and errors.
         store: The episodes' folder, or None for the default.
         params: A ROS parameter file, which overrides everything else.
+        teleop: A device, to add the teleop node with.
     """
 
     robot: str = "franka"
@@ -54,61 +79,123 @@ class SimOptions:
     seed: int = 0
     policy: str = "transfer"
     uncalibrated: bool = False
+    quirks: bool = False
     store: Path | None = None
     domain: int = SIM_DOMAIN
     params: Path | None = None
+    teleop: str = ""
+    namespace: str = ""
+
+
+@dataclass(frozen=True)
+class RealOptions:
+    """The same for `up franka` and `up ur`.
+
+    Attributes:
+        params: The user's copy of the family's file. The shipped one cannot be armed.
+        spawn: Whether to load a Franka's controllers.
+    """
+
+    params: Path | None = None
+    teleop: str = ""
+    namespace: str = ""
+    spawn: bool = True
+
+
+@dataclass(frozen=True)
+class TeleopOptions:
+    """The teleop node, beside a graph that runs. ``sim`` or ``domain`` picks a simulated one."""
+
+    device: str = ""
+    skill: str = ""
+    params: Path | None = None
+    namespace: str = ""
+    sim: bool = False
+    domain: int | None = None
 
 
 def sim_graph(options: SimOptions) -> Graph:
-    if options.robot not in names.JOINT_STATES:
-        choices = ", ".join(names.JOINT_STATES)
+    if options.robot not in SIM_GRIPPERS:
+        choices = ", ".join(SIM_GRIPPERS)
         raise UserError(f"no simulated robot {options.robot!r}; choose from {choices}")
     if not 0 <= options.seed < 2**32:
         raise UserError(f"the seed must be 0 to {2**32 - 1}, not {options.seed}")
-    robot = {"robot": options.robot}
-    store = {"store": str((options.store or default_store(True)).expanduser().absolute())}
+    robot = {"robot": options.robot, "gripper": SIM_GRIPPERS[options.robot]}
+    folder = options.store or default_store(True, options.namespace)
+    store = {"store": str(folder.expanduser().absolute())}
+    quirks = {"quirks": options.quirks}
     chosen: dict[str, dict[str, Any]] = {
-        "sim": {**robot, "task": options.task, "seed": options.seed},
+        "sim": {"robot": options.robot, "task": options.task, "seed": options.seed, **quirks},
         "camera": robot,
         "proprio": robot,
-        "guard": robot,
+        "guard": robot if options.quirks else {**robot, **PLAIN_GRIPPER},
         "recorder": {**robot, **store},
         "memory": store,
         "policy": {**robot, "policy": options.policy},
     }
-    defaults = read_parameters(SIM_PARAMETERS)
-    overrides = read_parameters(options.params) if options.params else {}
-    nodes = {
-        name: {**defaults[name], **chosen.get(name, {}), **overrides.get(name, {})}
-        for name in NODES
-    }
+    if options.teleop:
+        chosen["teleop"] = {"device": options.teleop}
+    defaults = read_sections(CONFIG / "sim.yaml", SECTIONS)
+    own = read_sections(options.params, SECTIONS) if options.params else {}
+    nodes = _layered(list(chosen), defaults, chosen, own)
     if options.uncalibrated:
-        nodes["camera"] = {k: at for k, at in nodes["camera"].items() if not k.endswith(".mount")}
-    return Graph(nodes, {**ONE_THREAD, **isolated_environment(options.domain)})
+        camera = nodes["camera"].items()
+        nodes["camera"] = {k: at for k, at in camera if not k.endswith((".mount", ".pose"))}
+    environment = {**ONE_THREAD, **isolated_environment(options.domain)}
+    return Graph(_proofread(nodes, own), environment, absolute_namespace(options.namespace))
 
 
-def read_parameters(path: Path) -> dict[str, dict[str, Any]]:
-    """Each node's parameters in a ROS parameter file, under their dotted names."""
-    try:
-        sections = yaml.safe_load(path.expanduser().read_text(encoding="utf-8"))
-    except (OSError, UnicodeError, yaml.YAMLError) as error:
-        raise UserError(f"cannot read the parameter file {path}: {error}") from error
-    try:
-        flat = {key.lstrip("/"): _flatten(at["ros__parameters"]) for key, at in sections.items()}
-    except (AttributeError, KeyError, TypeError) as error:
-        raise UserError(f"{path} must map each node's name to its ros__parameters") from error
-    for name in flat.keys() - {"**", *NODES}:
-        raise UserError(f"{path} names the node {name!r}; choose from /**, {', '.join(NODES)}")
-    return {name: {**flat.get("**", {}), **flat.get(name, {})} for name in NODES}
+def real_graph(family: str, options: RealOptions) -> Graph:
+    from icl_robot.motion.presets import load_preset  # NumPy is too slow for --help
+    from icl_robot.nodes.spawners import franka_controllers
+
+    store = {"store": str(default_store(False, options.namespace))}
+    defaults = {EVERY_NODE: {"robot": USUAL_ARMS[family], **store}}
+    own = read_sections(options.params or CONFIG / f"{family}.yaml", SECTIONS)
+    chosen = {"teleop": {"device": options.teleop}} if options.teleop else {}
+    nodes = _layered([*REAL_NODES, *chosen], defaults, own, chosen)
+    for key in ("robot", "gripper", "prefix", "cameras", "store"):
+        # In one node's section, it would leave the others with another robot or folder.
+        for name in (name for name in REAL_NODES if key in own[name]):
+            raise UserError(f"{options.params}: move {key} from the {name} section to /**")
+    guard = nodes["guard"]
+    arm, gripper, prefix = (str(guard.get(key, "")) for key in ("robot", "gripper", "prefix"))
+    preset = load_preset(arm, gripper, prefix)
+    if preset.family != family:
+        raise UserError(f"{options.params} is for a {arm}; start it as {preset.family}")
+    spawns = family == "franka" and options.spawn
+    return Graph(
+        _proofread(nodes, own),
+        {**ONE_THREAD, **open_environment()},
+        absolute_namespace(options.namespace),
+        franka_controllers(preset, prefix, guard.get("controller", "")) if spawns else {},
+    )
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.")
-        elif isinstance(value, list) and {type(item) for item in value} == {int, float}:
-            flat[f"{prefix}{key}"] = [float(item) for item in value]  # ROS has no mixed lists
-        else:
-            flat[f"{prefix}{key}"] = value
-    return flat
+def teleop_graph(options: TeleopOptions) -> Graph:
+    own = read_sections(options.params, SECTIONS) if options.params else {}
+    given = {"device": options.device, "skill": options.skill}
+    chosen = {"teleop": {key: value for key, value in given.items() if value}}
+    domain = SIM_DOMAIN if options.sim and options.domain is None else options.domain
+    reach = open_environment() if domain is None else isolated_environment(domain)
+    nodes = _layered(["teleop"], own, chosen)
+    return Graph(nodes, {**ONE_THREAD, **reach}, absolute_namespace(options.namespace))
+
+
+def _layered(names: list[str], *layers: Sections) -> dict[str, dict[str, Any]]:
+    """Later layers win. ``shared_keys`` tells a node which keys may be meant for others."""
+    nodes = {}
+    for name in names:
+        merged: dict[str, Any] = {}
+        for layer in layers:
+            merged |= {**layer.get(EVERY_NODE, {}), **layer.get(name, {})}
+        own = {key for layer in layers for key in layer.get(name, {})}
+        merged["shared_keys"] = sorted(merged.keys() - own) or None
+        nodes[name] = {key: value for key, value in merged.items() if value is not None}
+    return nodes
+
+
+def _proofread(nodes: dict[str, dict[str, Any]], own: Sections) -> Sections:
+    if keys := sorted(own.get(EVERY_NODE, {})):
+        nodes[PROOFREADER] |= {"proofread.keys": keys, "proofread.nodes": list(nodes)}
+    return nodes

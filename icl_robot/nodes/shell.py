@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import gc
 import os
 import re
 import signal
@@ -9,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import rclpy
@@ -19,6 +20,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from rclpy.timer import Timer
 from std_msgs.msg import String
 
 from icl_robot.errors import UserError
@@ -26,6 +28,7 @@ from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.presets import RobotPreset, load_preset
 from icl_robot.nodes import names, qos
 from icl_robot.nodes.processes import SUPERVISED
+from icl_robot.nodes.spelling import check_spelling
 
 T = TypeVar("T")
 
@@ -41,6 +44,14 @@ def _like(default: Any, value: Any, name: str) -> Any:
     return value
 
 
+def preset_of(parameters: Mapping[str, Any]) -> RobotPreset:
+    """The robot that a node's parameters describe."""
+    tool = {key: list(parameters.get(f"tool.{key}") or []) for key in ("xyz", "rpy", "capsules")}
+    tool["capsules"] = [tool["capsules"][at : at + 7] for at in range(0, len(tool["capsules"]), 7)]
+    robot, gripper, prefix = (parameters.get(key, "") for key in ("robot", "gripper", "prefix"))
+    return load_preset(robot, gripper, prefix, {key: at for key, at in tool.items() if at})
+
+
 class Shell(Node):
     """A node that is served by one thread. Slow work goes through ``in_thread``."""
 
@@ -50,6 +61,20 @@ class Shell(Node):
             description=description, read_only=True, dynamic_typing=True
         )
         return _like(default, self.declare_parameter(name, default, descriptor).value, name)
+
+    def numbers(self, name: str, description: str, changing: bool = False) -> list[float]:
+        """Declares a list of numbers that is empty unless it is given."""
+        descriptor = ParameterDescriptor(
+            description=description, read_only=not changing, dynamic_typing=True
+        )
+        return _like([0.0], self.declare_parameter(name, [], descriptor).value or [], name)
+
+    def texts(self, name: str, description: str) -> list[str]:
+        """Declares a list of texts that is empty unless it is given."""
+        descriptor = ParameterDescriptor(
+            description=description, read_only=True, dynamic_typing=True
+        )
+        return _like([""], self.declare_parameter(name, [], descriptor).value or [], name)
 
     def positive(self, name: str, default: float, description: str) -> float:
         value = self.parameter(name, default, description)
@@ -65,7 +90,15 @@ class Shell(Node):
         return cameras
 
     def robot_preset(self) -> RobotPreset:
-        return load_preset(self.parameter("robot", "franka", "The robot's preset"))
+        given = {
+            "robot": self.parameter("robot", "franka", "The arm's preset"),
+            "gripper": self.parameter("gripper", "", "The gripper's preset, if not the usual one"),
+            "prefix": self.parameter("prefix", "", "What the driver puts before each joint's name"),
+            "tool.xyz": self.numbers("tool.xyz", "The tool frame in the flange's, metres"),
+            "tool.rpy": self.numbers("tool.rpy", "Its turn, radians"),
+            "tool.capsules": self.numbers("tool.capsules", "Seven numbers each, in the tool frame"),
+        }
+        return preset_of(given)
 
     def on_kinematics(self, preset: RobotPreset, callback: Callable[[Kinematics], None]) -> None:
         """Calls back with the robot's model whenever its URDF is published."""
@@ -80,8 +113,8 @@ class Shell(Node):
         """Seconds on the graph's clock, which is the simulator's under ``use_sim_time``."""
         return self.get_clock().now().nanoseconds / 1e9
 
-    def create_wall_timer(self, period: float, callback: Callable[[], None]) -> None:
-        self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    def create_wall_timer(self, period: float, callback: Callable[[], None]) -> Timer:
+        return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def complain(self, text: str) -> None:
         """Warns of a fault that may recur with every message."""
@@ -136,8 +169,10 @@ def serve(make_node: Callable[[], Shell]) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
+        check_spelling(node)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
+        gc.freeze()  # or collecting torch's objects would pause the node, and its pulse
         try:
             while not ending.is_set():
                 executor.spin_once(timeout_sec=0.2)

@@ -12,23 +12,24 @@ from icl_robot.memory.store import EpisodeInfo
 from icl_robot.nodes import names
 from icl_robot.nodes.client import Client, connect
 from icl_robot.nodes.domains import private_domain
-from icl_robot.nodes.graph import SimOptions, sim_graph
+from icl_robot.nodes.graph import Sections, SimOptions, sim_graph
 from icl_robot.nodes.processes import Processes
 
 START_TIMEOUT = 600.0  # the first start downloads the model
 RETAKES = 3
-SERVICES = (
-    names.REARRANGE,
-    names.STOP,
-    names.START_RECORDING,
-    names.GET_CONTEXT,
-    names.PREVIEW_SKILL,
-)
+SERVICES = {
+    "sim": names.REARRANGE,
+    "guard": names.STOP,
+    "recorder": names.START_RECORDING,
+    "memory": names.GET_CONTEXT,
+    "policy": names.PREVIEW_SKILL,
+    "teleop": "teleop/list_parameters",
+}
 
 
 def wait_until_ready(processes: Processes, client: Client) -> None:
     deadline = time.monotonic() + START_TIMEOUT
-    for service in SERVICES:
+    for service in (SERVICES[name] for name in processes.running if name in SERVICES):
         while not client.serves(service, timeout=0.5):
             processes.check()
             if time.monotonic() > deadline:
@@ -37,11 +38,21 @@ def wait_until_ready(processes: Processes, client: Client) -> None:
 
 
 @contextlib.contextmanager
-def private_simulation(options: SimOptions) -> Iterator[tuple[Client, Processes]]:
-    """Starts the graph in a free domain with an empty store, and leaves nothing behind."""
+def private_simulation(
+    options: SimOptions, changes: Sections | None = None
+) -> Iterator[tuple[Client, Processes]]:
+    """Starts the graph in a free domain with an empty store, and leaves nothing behind.
+
+    ``changes`` has parameters by node, which override the graph's.
+    """
     with private_domain() as domain, tempfile.TemporaryDirectory(prefix="icl_robot_") as store:
         graph = sim_graph(replace(options, store=Path(store), domain=domain))
-        with Processes(graph, quiet=True) as processes, connect(graph.environment) as client:
+        nodes = {name: {**at, **(changes or {}).get(name, {})} for name, at in graph.nodes.items()}
+        graph = replace(graph, nodes=nodes)
+        with (
+            Processes(graph, quiet=True) as processes,
+            connect(graph.environment, graph.namespace) as client,
+        ):
             wait_until_ready(processes, client)
             try:
                 yield client, processes

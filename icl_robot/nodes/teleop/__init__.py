@@ -1,0 +1,1 @@
+"""Teleoperation. Only ``node``, ``pilot``, ``guiding``, ``takes`` and ``remote`` need ROS."""
