@@ -7,12 +7,12 @@ INTERFACES := $(wildcard msg/* srv/* action/*)
 # The venv has its own ROS, which a sourced system ROS would shadow.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH ROS_DISTRO
 
-.PHONY: demo test lint format setup
+.PHONY: demo test lint format setup doubles
 
 demo: setup
 	$(BIN)/icl-robot demo
 
-test: lint setup
+test: lint setup doubles
 	$(BIN)/pytest
 
 lint: $(VENV)/.installed
@@ -27,6 +27,8 @@ format: $(VENV)/.installed
 
 setup: $(VENV)/.installed $(VENV)/.model
 
+doubles: $(VENV)/.doubles
+
 $(VENV)/.installed: $(PACKAGING) $(INTERFACES)
 	scripts/install_system_packages.sh $(PYTHON)
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
@@ -36,4 +38,8 @@ $(VENV)/.installed: $(PACKAGING) $(INTERFACES)
 
 $(VENV)/.model: | $(VENV)/.installed
 	$(BIN)/python -c 'from icl_robot.perception.descriptors import load_backbone; load_backbone()'
+	touch $@
+
+$(VENV)/.doubles: $(wildcard test/doubles/*_msgs/*/*) | $(VENV)/.installed
+	$(BIN)/python test/doubles/install.py
 	touch $@

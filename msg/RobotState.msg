@@ -6,3 +6,4 @@ float64[] velocities
 geometry_msgs/Pose base_from_tcp
 float64 gripper_width  # metres between the fingers
 float64[] capsules  # volumes that cover the robot, 7 numbers each: both ends and the radius
+float64[] force  # newtons on the tool, in the frame of the driver's wrench; empty if it has none

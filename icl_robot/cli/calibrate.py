@@ -1,4 +1,4 @@
-"""The verbs for a new or a bumped camera: probe and arm."""
+"""The verb for a new or a bumped camera: probe."""
 
 import argparse
 import sys
@@ -16,10 +16,6 @@ def add_verbs(verbs: Any) -> None:
     parser.add_argument("--yes", action="store_true", help="approve the box without being asked")
     parser.add_argument("--forget", action="store_true", help="drop the cameras' poses; no motion")
     parser.set_defaults(verb=probe)
-
-    parser = verbs.add_parser("arm", help="allow motion after a bump; a waiting run goes on")
-    options.add_graph_choice(parser)
-    parser.set_defaults(verb=arm)
 
 
 def probe(arguments: argparse.Namespace) -> int:
@@ -42,10 +38,3 @@ def _approve(beforehand: bool, corners: Iterable[Iterable[float]]) -> bool:
         return True
     print("Move the arm? [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def arm(arguments: argparse.Namespace) -> int:
-    with options.connect(arguments) as client:
-        client.arm()
-    print("Armed.")
-    return 0

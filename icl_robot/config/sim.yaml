@@ -13,6 +13,14 @@
       focal_length: 430.0
 
 sim: {ros__parameters: {use_sim_time: false}}  # it is the clock
-guard: {ros__parameters: {use_sim_time: true}}
+guard:
+  ros__parameters:
+    use_sim_time: true
+    workspace_min: [-0.9, -0.9, -0.01]
+    workspace_max: [0.9, 0.9, 1.2]
+    # Nobody stands near it, and the simulator shares the CPU: not for a real arm.
+    start_armed: true
+    tool_speed: 0.7
+    timeout: 1.0
 policy: {ros__parameters: {use_sim_time: true, real_arm: false, probe_centre: [0.47, 0.0, 0.22]}}
 recorder: {ros__parameters: {use_sim_time: true}}

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from icl_robot.context.checks import finite_array
 from icl_robot.errors import UserError
-from icl_robot.geometry.poses import Array, invert, transform_points
+from icl_robot.geometry.poses import Array, invert
 from icl_robot.motion.presets import RobotPreset
 
 LIMIT_MARGIN = 0.02  # solutions keep this far from joint limits, where a Franka must crawl
@@ -36,7 +36,7 @@ class Kinematics:
         if missing:
             raise UserError(
                 f"the robot description lacks {', '.join(dict.fromkeys(missing))}; "
-                f"is the robot really a {preset.name}?"
+                f"is the robot really a {preset.name}, and the prefix right?"
             )
         self.preset = preset
         self.joint_names = preset.joint_names
@@ -51,6 +51,8 @@ class Kinematics:
         if not (self.velocity_limits > 0.0).all():
             raise UserError("the robot description must give every arm joint a velocity limit")
 
+        sizes = [len(part) for part in self._parts(0.0)]
+        self.capsule_links: Array = np.repeat(range(len(sizes)), sizes)  # 0 is the base
         self._links = {name: model.getBodyId(name) for name in links}
         flange = model.frames[self._links[preset.flange_link]]
         placement = flange.placement * pin.SE3(preset.flange_from_tcp)
@@ -72,14 +74,28 @@ class Kinematics:
 
     def capsules(self, q: ArrayLike, width: float) -> Array:
         """(K, 7) volumes that cover the robot: both ends in the base frame, and the radius."""
-        preset = self.preset
-        finger = preset.finger_capsules + np.array([0, 1, 0, 0, 1, 0, 0]) * width / 2.0
-        hand = np.vstack([preset.palm_capsules, finger, finger * (1, -1, 1, 1, -1, 1, 1)])
+        return self.sweep(self._checked(q)[None], width)[1][0]
+
+    def sweep(self, path: Array, width: float) -> tuple[Array, Array]:
+        """The tool's positions (N, 3) and the robot's capsules (N, K, 7) along joints (N, J)."""
+        frames = [*(self._links[name] for name in self.preset.link_capsules), self._tcp]
+        poses = np.empty((len(path), len(frames), 4, 4))
         with self._lock:
-            self._place(self._checked(q))
-            parts = [(self._pose(self._links[k]), rows) for k, rows in preset.link_capsules.items()]
-            parts.append((self._pose(self._tcp), hand))
-        return np.vstack([_moved(pose, rows) for pose, rows in parts])
+            for row, q in zip(poses, path, strict=True):
+                self._place(q)
+                row[:] = [self._data.oMf[frame].homogeneous for frame in frames]
+        poses = self._base_from_root @ poses
+        local = np.vstack(self._parts(width))
+        carriers = poses[:, self.capsule_links]
+        ends = local[:, :6].reshape(-1, 2, 3) @ carriers[..., :3, :3].swapaxes(-1, -2)
+        capsules = np.tile(local, (len(path), 1, 1))
+        capsules[..., :6] = (ends + carriers[..., None, :3, 3]).reshape(len(path), -1, 6)
+        return poses[:, -1, :3, 3], capsules
+
+    def jacobian(self, q: Array) -> Array:
+        """(6, J) the tool's velocity and then its turning, in its own frame, for each joint."""
+        with self._lock:
+            return self._jacobian(self._place(q))
 
     def solve(self, pose: Array, seed: ArrayLike) -> Array:
         """The joints near ``seed`` that put the tool at ``pose``, or ``UnreachableError``."""
@@ -94,9 +110,7 @@ class Kinematics:
                 size = float(np.linalg.norm(error))
                 if size < TOLERANCE:
                     return q
-                jacobian = pin.computeFrameJacobian(
-                    self._model, self._data, configuration, self._tcp, pin.ReferenceFrame.LOCAL
-                )[:, self._columns]
+                jacobian = self._jacobian(configuration)
                 # A spare joint drifts over a long run unless it is drawn home as the tool moves.
                 drift = (self.preset.home - q) * (0.0 if iteration else min(size, 0.1))
                 step = _damped_step(jacobian, error, drift)
@@ -109,6 +123,18 @@ class Kinematics:
         stuck = [n for n, held in zip(self.joint_names, blocked, strict=True) if held]
         cause = f"{', '.join(stuck)} would pass its limit" if stuck else "it is out of reach"
         raise UnreachableError(f"the tool cannot go to ({x:.3f}, {y:.3f}, {z:.3f}): {cause}")
+
+    def _parts(self, width: float) -> list[Array]:
+        """Each link's capsules in its own frame, and last the hand's in the tool frame."""
+        preset = self.preset
+        finger = preset.finger_capsules + np.array([0, 1, 0, 0, 1, 0, 0]) * width / 2.0
+        hand = np.vstack([preset.palm_capsules, finger, finger * (1, -1, 1, 1, -1, 1, 1)])
+        return [*preset.link_capsules.values(), hand]
+
+    def _jacobian(self, configuration: Array) -> Array:
+        frame = (self._tcp, pin.ReferenceFrame.LOCAL)
+        whole = pin.computeFrameJacobian(self._model, self._data, configuration, *frame)
+        return np.asarray(whole[:, self._columns])
 
     def _checked(self, q: ArrayLike) -> Array:
         return finite_array("joints", q, (len(self.joint_names),))
@@ -128,8 +154,3 @@ def _damped_step(jacobian: Array, error: Array, drift: Array) -> Array:
     """The step nearest to ``drift`` that removes ``error``."""
     gram = jacobian @ jacobian.T + (DAMPING + 0.01 * error @ error) * np.eye(6)
     return np.asarray(drift + jacobian.T @ np.linalg.solve(gram, error - jacobian @ drift))
-
-
-def _moved(a_from_b: Array, capsules: Array) -> Array:
-    ends = transform_points(a_from_b, capsules[:, :6].reshape(-1, 3))
-    return np.column_stack([ends.reshape(-1, 6), capsules[:, 6]])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicHermiteSpline
 
 from icl_robot.context.chunk import ActionChunk
 from icl_robot.errors import UserError
@@ -48,8 +50,30 @@ class JointCommand:
         shortest = (np.abs(steps) / (SPEED_SHARE * kinematics.velocity_limits)).max(axis=1)
         durations = np.maximum(durations, shortest)
         width = float(np.clip(chunk.gripper_width[0], 0.0, kinematics.preset.max_width))
-        velocities = _waypoint_velocities(steps / durations[:, None])
-        return cls(np.cumsum(durations), np.array(path[1:]), velocities, width)
+        return cls.through(np.cumsum(durations), np.array(path[1:]), path[0], width)
+
+    @classmethod
+    def through(cls, times: Array, positions: Array, joints: Array, width: float) -> "JointCommand":
+        """From ``joints`` through ``positions``, with velocities that never overshoot them."""
+        steps = np.diff(positions, axis=0, prepend=joints[None])
+        slopes = steps / np.diff(times, prepend=0.0)[:, None]
+        return cls(times, positions, _waypoint_velocities(slopes), width)
+
+
+class Course:
+    """The cubics that a controller puts through a command's points. It then holds the last."""
+
+    def __init__(self, command: JointCommand, start: Array, velocity: Array) -> None:
+        self.duration, self.end = float(command.times[-1]), command.positions[-1]
+        self._spline = CubicHermiteSpline(
+            np.append(0.0, command.times),
+            np.vstack([start, command.positions]),
+            np.vstack([velocity, command.velocities]),
+        )
+
+    def at(self, time: ArrayLike, derivative: int = 0) -> Array:
+        values = self._spline(np.clip(time, 0.0, self.duration), derivative)
+        return np.asarray(values * (np.less(time, self.duration)[..., None] if derivative else 1))
 
 
 def _waypoint_velocities(slopes: Array) -> Array:

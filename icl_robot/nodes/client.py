@@ -1,6 +1,7 @@
 """Talks to a running graph. The layers after this one reach ROS only through it."""
 
 import contextlib
+import json
 import os
 import threading
 import time
@@ -19,14 +20,15 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot import srv
-from icl_robot.action import Demonstrate, Probe, RunSkill
+from icl_robot.action import Demonstrate, Home, Probe, RunSkill
 from icl_robot.context.chunk import ActionChunk, Status
 from icl_robot.errors import UserError
 from icl_robot.formats.images import decode_color
 from icl_robot.geometry.poses import Array
 from icl_robot.memory.store import EpisodeInfo
-from icl_robot.msg import RgbdFrame
+from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import calls, convert, names, qos
+from icl_robot.nodes.remote_guard import RemoteGuard
 from icl_robot.nodes.remote_memory import STUDY_TIMEOUT, RemoteMemory, episode_of
 from icl_robot.nodes.remote_recorder import RemoteRecorder
 
@@ -45,6 +47,7 @@ class Client:
 
     def __init__(self, node: Any) -> None:
         self.node = node
+        self.guard = RemoteGuard(node)
         self.memory = RemoteMemory(node)
         self.recorder = RemoteRecorder(node)
         self._services: dict[str, Any] = {}
@@ -57,7 +60,7 @@ class Client:
             for name, namespace in self.node.get_node_names_and_namespaces():
                 with contextlib.suppress(RuntimeError):  # the node has just gone
                     offered = self.node.get_service_names_and_types_by_node(name, namespace)
-                    if f"/{service}" in dict(offered):
+                    if self.node.resolve_service_name(service) in dict(offered):
                         return True
             if time.monotonic() >= deadline:
                 return False
@@ -107,8 +110,11 @@ class Client:
             result = attempt(list(result.box))
         return Outcome(result.status, result.reason, float(result.status == result.DONE))
 
-    def arm(self) -> None:
-        self._call(Trigger, names.ARM)
+    def home(self, on_progress: Callable[[float, str], None] = lambda *_: None) -> Outcome:
+        result = self._pursue(
+            Home, names.HOME, Home.Goal(), lambda at: on_progress(at.progress, at.activity), None
+        )
+        return Outcome(result.status, result.reason, float(result.status == result.DONE))
 
     def preview(self, skill: str) -> ActionChunk:
         """The path that a run would take, or an empty chunk that says why there is none."""
@@ -126,8 +132,17 @@ class Client:
         if not result.success:
             raise UserError(result.message)
 
-    def rearrange(self, seed: int) -> None:
-        self._call(srv.Rearrange, names.REARRANGE, seed=seed)
+    def rearrange(self, seed: int, task: str = "") -> None:
+        """With a ``task``, the seed chooses new objects too."""
+        self._call(srv.Rearrange, names.REARRANGE, seed=seed, task=task)
+
+    def disturb(self, fault: str, active: bool = True) -> None:
+        """Starts or ends a fault in the simulated drivers."""
+        self._call(srv.Disturb, names.DISTURB, fault=fault, active=active)
+
+    def audit(self, fault_at: float = 0.0) -> dict[str, Any]:
+        """What the simulated arm did since the last audit. ``fault_at`` is ``time.monotonic``'s."""
+        return dict(json.loads(self._call(srv.Audit, names.AUDIT, fault_at=fault_at).report))
 
     def move_camera(self, camera: str, old_from_new: Array) -> None:
         """Moves a simulated camera."""
@@ -154,6 +169,14 @@ class Client:
     def watch_commands(self, callback: Callable[[float], None]) -> None:
         """Calls back with the stamp of the observation that each joint command answers."""
         self._watch(JointTrajectory, names.JOINT_COMMAND, lambda stamp, _: callback(stamp))
+
+    def watch_state(self, callback: Callable[[float, Array, Array], None]) -> None:
+        """Calls back with each state's stamp, joints and joint velocities."""
+        self._watch(
+            RobotState,
+            names.ROBOT_STATE,
+            lambda at, state: callback(at, np.array(state.positions), np.array(state.velocities)),
+        )
 
     def _watch(self, kind: type, topic: str, callback: Callable[[float, Any], None]) -> None:
         self.node.create_subscription(
@@ -209,13 +232,16 @@ class Client:
 
 
 @contextlib.contextmanager
-def connect(environment: Mapping[str, str] | None = None) -> Iterator[Client]:
+def connect(environment: Mapping[str, str] | None = None, namespace: str = "") -> Iterator[Client]:
     """A client of the graph that this shell's ROS variables, overlaid by ``environment``, reach."""
     context = rclpy.Context()
     with _overlay(environment or {}):  # the middleware reads its settings nowhere else
         rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
         node = rclpy.create_node(
-            f"icl_robot_client_{os.getpid()}", context=context, start_parameter_services=False
+            f"icl_robot_client_{os.getpid()}",
+            context=context,
+            namespace=namespace,
+            start_parameter_services=False,
         )
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)

@@ -1,37 +1,87 @@
-"""The guard's way out to the drivers: a joint trajectory controller each for arm and gripper."""
+"""The guard's way out to the arm's trajectory controller, and what the robot says of itself."""
 
-import numpy as np
+import os
+import secrets
+from importlib.util import find_spec
+from typing import Any
+
+from std_msgs.msg import Bool, Float64
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.motion.presets import RobotPreset
 from icl_robot.motion.trajectory import JointCommand
-from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes import convert, foreign, names, qos
 from icl_robot.nodes.shell import Shell
 
-GRIPPER_TIME = 0.1  # the gripper's own speed limit sets the real pace
+SIGNATURE = f"guard {secrets.token_hex(4)}"  # in frame_id, which controllers ignore
+PAUSED = 1.0  # percent
+NORMAL_SAFETY_MODES, RUNNING = (0, 1, 2), 7  # mock hardware leaves the safety mode at 0
+SAFETY_MODES = {3: "protective stop", 5: "safeguard stop", 6: "emergency stop", 7: "emergency stop"}
 
 
-class Controllers:
+class ArmController:
+    """A Franka says nothing here: after a reflex or its user stop, its joint states end.
+
+    Attributes:
+        scaling: The share of the clock's pace at which the controller plays a trajectory.
+        intruded: Set when someone else sends the controller a trajectory.
+    """
+
     def __init__(self, node: Shell, preset: RobotPreset) -> None:
-        self._preset = preset
-        arm = node.parameter("controller", preset.controller, "The arm's trajectory controller")
-        gripper = node.parameter("gripper_controller", names.GRIPPER_CONTROLLER, "The gripper's")
-        self._arm, self._gripper = (
-            node.create_publisher(JointTrajectory, names.controller_topic(name), qos.reliable(1))
-            for name in (arm, gripper)
-        )
-
-    def move_arm(self, command: JointCommand) -> None:
-        self._arm.publish(
-            convert.trajectory_message(
-                self._preset.joint_names, command.times, command.positions, command.velocities
+        self._joint_names = preset.joint_names
+        self.scaling, self.intruded = 1.0, False
+        self._halts: dict[str, str] = {}
+        name = node.parameter("controller", preset.controller, "The arm's trajectory controller")
+        self._topic = names.controller_topic(name)
+        self._publisher = node.create_publisher(JointTrajectory, self._topic, qos.reliable(1))
+        node.create_subscription(JointTrajectory, self._topic, self._overhear, qos.BEST_EFFORT)
+        if preset.family != "ur":
+            return
+        node.create_subscription(Bool, names.UR_PROGRAM, self._on_program, qos.LATCHED)
+        if find_spec("ur_dashboard_msgs"):  # without it, the program's end still tells of a stop
+            modes = foreign.interfaces("ur_dashboard_msgs.msg")
+            node.create_subscription(
+                modes.SafetyMode, names.UR_SAFETY, self._on_safety, qos.LATCHED
             )
-        )
+            node.create_subscription(modes.RobotMode, names.UR_MODE, self._on_mode, qos.LATCHED)
+        # On Humble and Jazzy, the plain controller ignores the scaling.
+        if "scaled" in name or os.environ.get("ROS_DISTRO", "jazzy") not in ("humble", "jazzy"):
+            node.create_subscription(Float64, names.UR_SCALING, self._on_scaling, qos.BEST_EFFORT)
 
-    def move_gripper(self, width: float) -> None:
-        position = np.array([[self._preset.joint_from_width(width)]])
-        self._gripper.publish(
-            convert.trajectory_message(
-                [self._preset.gripper_joint], np.array([GRIPPER_TIME]), position, np.zeros((1, 1))
+    @property
+    def halt(self) -> str:
+        """Why the robot has stopped itself, or an empty string."""
+        return "; ".join(filter(None, self._halts.values()))
+
+    def fault(self) -> str:
+        """Why a trajectory would not be carried out as it was sent, or an empty string."""
+        if self.intruded:
+            return f"someone else published on /{self._topic}"
+        return "" if self.scaling else "the robot is paused, or its speed slider is at zero"
+
+    def send(self, trajectory: JointCommand | None) -> None:
+        """The stamp is zero, so the controller's clock need not agree with ours."""
+        if trajectory is not None:
+            message = convert.trajectory_message(
+                self._joint_names, trajectory.times, trajectory.positions, trajectory.velocities
             )
-        )
+            message.header.frame_id = SIGNATURE
+            self._publisher.publish(message)
+
+    def _overhear(self, message: JointTrajectory) -> None:
+        self.intruded |= message.header.frame_id != SIGNATURE
+
+    def _on_program(self, running: Bool) -> None:
+        self._halts["program"] = "" if running.data else "the robot's program is not running"
+
+    def _on_safety(self, safety: Any) -> None:
+        mode = safety.mode
+        fault = f"the robot is in {SAFETY_MODES.get(mode, f'safety mode {mode}')}"
+        self._halts["safety"] = "" if mode in NORMAL_SAFETY_MODES else fault
+
+    def _on_mode(self, robot: Any) -> None:
+        mode = robot.mode
+        self._halts["mode"] = "" if mode == RUNNING else f"the robot's mode is {mode}, not running"
+
+    def _on_scaling(self, percent: Float64) -> None:
+        self.scaling = min(percent.data / 100.0, 1.0) if percent.data >= PAUSED else 0.0

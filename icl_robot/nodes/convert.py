@@ -122,8 +122,3 @@ def command_message(
     velocities = np.column_stack([command.velocities, np.zeros(count)])
     joints = [*joint_names, GRIPPER_WIDTH]
     return trajectory_message(joints, command.times, positions, velocities, stamp)
-
-
-def command_of(message: JointTrajectory, joint_names: Sequence[str]) -> JointCommand:
-    times, positions, velocities = trajectory_of(message, [*joint_names, GRIPPER_WIDTH])
-    return JointCommand(times, positions[:, :-1], velocities[:, :-1], float(positions[0, -1]))

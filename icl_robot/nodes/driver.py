@@ -4,25 +4,20 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from typing import Any
 
-from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.parameter import parameter_value_to_python
-from std_srvs.srv import Trigger
-from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.context.chunk import ActionChunk
 from icl_robot.errors import UserError
 from icl_robot.motion.kinematics import Kinematics
-from icl_robot.motion.shield import Limits
 from icl_robot.motion.trajectory import JointCommand
-from icl_robot.msg import GuardEvent
-from icl_robot.nodes import calls, convert, names, qos
+from icl_robot.nodes import names
+from icl_robot.nodes.lease import Lease
 from icl_robot.nodes.observations import ObservationStream, Snapshot
+from icl_robot.nodes.remote_guard import RemoteGuard
 from icl_robot.nodes.shell import Shell
 
 WALL_PATIENCE = 20.0  # seconds to wait for an observation when the graph's clock has stopped
@@ -50,19 +45,15 @@ class Driver:
         self._rearm_timeout = node.positive("rearm_timeout", 300.0, "Seconds to wait after a bump")
         self._kinematics: Kinematics | None = None
         self._snapshot: Snapshot | None = None
-        self._arrived, self._armed = threading.Event(), threading.Event()
+        self._arrived = threading.Event()
         self._busy = threading.Lock()
         self._goal: Any = None
         self._feedback: Any = None
-        self._guard_fault, self._moved = "", False
+        self._moved = False
 
         self._stream = ObservationStream(node, self._on_snapshot, backlog=1)
-        self._commands = node.create_publisher(JointTrajectory, names.JOINT_COMMAND, 1)
-        self._stop = node.create_client(Trigger, names.STOP)
-        self._disarm = node.create_client(Trigger, names.DISARM)
-        self._limits = node.create_client(GetParameters, names.GUARD_PARAMETERS)
+        self.guard, self._lease = RemoteGuard(node), Lease(node, self.preset.joint_names)
         node.on_kinematics(self.preset, self._on_kinematics)
-        node.create_subscription(GuardEvent, names.GUARD_EVENTS, self._on_guard, qos.reliable(10))
 
     @property
     def kinematics(self) -> Kinematics:
@@ -70,10 +61,10 @@ class Driver:
             raise UserError(f"no URDF has arrived on /{names.ROBOT_DESCRIPTION}")
         return self._kinematics
 
-    def limits(self) -> Limits:
-        """The guard's."""
-        request = GetParameters.Request(names=[field.name for field in fields(Limits)])
-        return Limits(*map(parameter_value_to_python, calls.ask(self._limits, request).values))
+    @property
+    def scaling(self) -> float:
+        """The share of a command's pace that the robot keeps, as a UR's slider sets it."""
+        return float(self._lease.status.speed_scaling) or 1.0
 
     def offer(self, kind: Any, name: str, work: Callable[[Any, Any], str]) -> ActionServer:
         """Serves an action. ``work`` gets the request and the result, and says how it was done."""
@@ -111,9 +102,11 @@ class Driver:
         """Raises if the goal must not go on."""
         if self._goal.is_cancel_requested:
             raise Ended("canceled", "the run was canceled")
-        if self._guard_fault:
-            raise Ended("failed", f"the guard stopped the arm: {self._guard_fault}")
-        if not self._stop.service_is_ready():
+        if lost := self._lease.lost:
+            raise Ended(
+                "failed", f"the guard stopped the arm: {lost}. `icl-robot arm` allows motion"
+            )
+        if not self._lease.guard_is_there:
             raise Ended("failed", "the guard node has gone")
 
     def observe(self, earliest: float = 0.0) -> Snapshot:
@@ -135,7 +128,7 @@ class Driver:
     def send(self, command: JointCommand, stamp: float) -> None:
         self.check()
         self._moved = True
-        self._commands.publish(convert.command_message(command, self.preset.joint_names, stamp))
+        self._lease.move(command, stamp)
 
     def play(self, path: ActionChunk, seconds: float, seen: Snapshot) -> tuple[float, Snapshot]:
         """Follows a path in open loop. Returns when it was sent, and the view ``seconds`` later."""
@@ -145,8 +138,10 @@ class Driver:
             times = path.times - elapsed
             ahead = (times > _LEAD) & (times <= HORIZON)
             if covered < path.times[-1] and elapsed >= sent_at + RENEWAL and ahead.any():
-                part = ActionChunk(
-                    times[ahead], path.base_from_tcp[ahead], path.gripper_width[ahead]
+                part = ActionChunk(  # the robot's scaling will stretch it to its own times again
+                    times[ahead] * self.scaling,
+                    path.base_from_tcp[ahead],
+                    path.gripper_width[ahead],
                 )
                 command = JointCommand.from_chunk(part, self.kinematics, seen.joints)
                 self.send(command, began + elapsed)
@@ -157,18 +152,23 @@ class Driver:
 
     def halt(self) -> None:
         """Brakes the arm. A real one is disarmed too."""
-        self._armed.clear()
-        calls.call(self._disarm if self.real_arm else self._stop, Trigger.Request())
+        if self.real_arm:
+            self._lease.release()
+            self.guard.stop()
+        else:
+            self._lease.brake()
 
     def wait_until_armed(self, reason: str, progress: float) -> None:
         if not self.real_arm:
             return
         self.report(progress, f"{reason}; stand clear, then allow motion with `icl-robot arm`")
         deadline = time.monotonic() + self._rearm_timeout
-        while not self._armed.wait(0.1):
+        while not self._lease.status.armed:
+            time.sleep(0.1)
             self.check()
             if time.monotonic() > deadline:
                 raise UserError(f"{reason}, and the arm was not armed again")
+        self._lease.claim()
 
     def _pursue(
         self, goal: ServerGoalHandle, kind: Any, result: Any, work: Callable[[Any, Any], str]
@@ -177,14 +177,13 @@ class Driver:
         try:
             with self.exclusive():
                 self._goal, self._feedback = goal, kind.Feedback
-                self._guard_fault, self._moved = "", False
-                if not self._stop.wait_for_service(calls.DISCOVERY_TIMEOUT):
-                    raise UserError("the guard node is not running")
+                self._moved = False
+                self._lease.claim()
                 try:
                     result.status, result.reason = result.DONE, work(goal.request, result)
                 finally:
                     moved = self._moved
-                    self._stop.call_async(Trigger.Request())
+                    self._lease.release()
         except Ended as ending:
             result.status, result.reason = ending.status, str(ending)
         except Exception as error:
@@ -197,9 +196,3 @@ class Driver:
     def _on_snapshot(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._arrived.set()
-
-    def _on_guard(self, event: GuardEvent) -> None:
-        if event.cause == GuardEvent.ARMED:
-            self._armed.set()
-        elif event.cause != GuardEvent.STALE_COMMAND:  # then the arm only waits for the next one
-            self._guard_fault = event.reason

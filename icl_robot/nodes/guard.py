@@ -5,137 +5,110 @@ It is a process of its own, without torch, so that it can stop the arm when anyt
 
 import sys
 import time
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
-from icl_robot.motion.kinematics import Kinematics
-from icl_robot.motion.shield import Limits, Shield, braking
-from icl_robot.motion.trajectory import JointCommand
-from icl_robot.msg import GuardEvent, RobotState
+from icl_robot.motion.limits import Limits
+from icl_robot.motion.vitals import Reading, Vitals
+from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
-from icl_robot.nodes.controllers import Controllers
+from icl_robot.nodes.custody import Custody
+from icl_robot.nodes.helm import Helm
+from icl_robot.nodes.pulse import PULSES
 from icl_robot.nodes.shell import Shell, serve
+from icl_robot.srv import ClaimArm, ReleaseArm
+
+TICK = 0.015
+CHANGING = ("keep_out", "speed")
 
 
 class GuardNode(Shell):
     def __init__(self) -> None:
         super().__init__("guard")
-        self._preset = self.robot_preset()
-        self._limits = self._read_limits()
-        self._state_timeout = self.positive("state_timeout", 0.3, "Seconds without a state")
-        self._command_timeout = self.positive("command_timeout", 1.0, "Seconds without a command")
-        self._max_age = self.positive("max_age", 2.0, "The oldest observation to act on, seconds")
-        self._shield: Shield | None = None
-        self._state: RobotState | None = None
-        self._moving: JointCommand | None = None
-        self._sent_at = 0.0
-        self._stopped_at = -np.inf
-        self._armed = True
+        limits = Limits(*(self._declare_limit(it.name, it.default) for it in fields(Limits)))
+        timeout = self.positive("timeout", 0.15, "Seconds that a state or a pulse may be missing")
+        max_force = self.positive("max_force", 50.0, "Newtons on the tool")
+        self._vitals = vitals = Vitals(timeout, max_force, self.now(), time.monotonic())
+        self._helm = Helm(self, self.robot_preset(), limits, vitals)
+        self._custody = Custody(self, self._helm)
 
-        self._controllers = Controllers(self, self._preset)
-        self._events = self.create_publisher(GuardEvent, names.GUARD_EVENTS, qos.reliable(10))
-        self.on_kinematics(self._preset, self._on_kinematics)
         self.create_subscription(RobotState, names.ROBOT_STATE, self._on_state, qos.reliable(1))
-        self.create_subscription(
-            JointTrajectory, names.JOINT_COMMAND, self._on_command, qos.reliable(1)
-        )
-        self.create_service(Trigger, names.STOP, self._on_stop)
-        self.create_service(Trigger, names.DISARM, self._on_disarm)
+        self.create_subscription(String, names.PULSE, lambda it: vitals.hear(it.data), PULSES)
+        self.create_subscription(JointTrajectory, names.JOINT_COMMAND, self._on_command, 4)
         self.create_service(Trigger, names.ARM, self._on_arm)
-        self.create_wall_timer(0.05, self._watch)
+        self.create_service(Trigger, names.STOP, self._on_stop)
+        self.create_service(ClaimArm, names.CLAIM_ARM, self._on_claim)
+        self.create_service(ReleaseArm, names.RELEASE_ARM, self._on_release)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.create_wall_timer(TICK, self._on_tick)
 
     def close(self) -> None:
-        if self._moving is not None:
-            self._brake()
-            time.sleep(0.1)  # lets the message leave before the publisher does
+        with self._custody.guarding():
+            self._custody.disarm("the guard was shut down")
+        time.sleep(0.1)  # lets the ramp leave before its publisher does
 
-    def _read_limits(self) -> Limits:
-        return Limits(
-            tuple(self.parameter("workspace_min", [*Limits.workspace_min], "The tool's box, m")),
-            tuple(self.parameter("workspace_max", [*Limits.workspace_max], "The tool's box, m")),
-            self.parameter("joint_speed", Limits.joint_speed, "Share of the rated joint speeds"),
-            self.parameter("tool_speed", Limits.tool_speed, "Metres a second"),
-            self.parameter("max_jump", Limits.max_jump, "Radians from the arm to a first point"),
-            self.parameter("max_duration", Limits.max_duration, "Seconds that a command may last"),
-        )
+    def _declare_limit(self, name: str, default: Any) -> Any:
+        description = "A limit; docs/guard.md describes it"
+        if isinstance(default, tuple):
+            return self.numbers(name, description, changing=name in CHANGING)
+        if name in CHANGING:
+            descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
+            return self.declare_parameter(name, default, descriptor).value
+        return self.parameter(name, default, description)
 
-    def _on_kinematics(self, kinematics: Kinematics) -> None:
-        self._shield = Shield(kinematics, self._limits)
+    def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
+        values = {change.name: change.value for change in changes if change.name in CHANGING}
+        try:
+            limits = replace(self._helm.limits, **values)
+        except UserError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        with self._custody.guarding():
+            self._helm.restrict(limits)
+        return SetParametersResult(successful=True)
 
     def _on_state(self, state: RobotState) -> None:
-        self._state = state
+        stamp, force = convert.seconds(state.header.stamp), float(np.linalg.norm(state.force))
+        joints, velocities = np.array(state.positions), np.array(state.velocities)
+        self._vitals.note(Reading(stamp, joints, velocities, state.gripper_width, force))
 
-    def _on_command(self, message: JointTrajectory) -> None:
-        now = self.now()
-        stamp = convert.seconds(message.header.stamp) or now
-        if stamp < self._stopped_at <= now:
-            return  # it was on its way when the stop came
-        if not self._armed:
-            self._refuse(GuardEvent.DISARMED, "it is disarmed until `icl-robot arm`")
-        elif self._shield is None or self._state is None or self._state_is_stale():
-            self._refuse(GuardEvent.STALE_STATE, "the arm's state is missing or old")
-        elif abs(now - stamp) > self._max_age:
-            self._refuse(GuardEvent.STALE_COMMAND, f"the command is {now - stamp:.1f} s old")
-        else:
-            try:
-                command = convert.command_of(message, self._preset.joint_names)
-                command = self._shield.admit(command, np.array(self._state.positions), now - stamp)
-            except UserError as error:
-                self._refuse(GuardEvent.LIMIT, str(error))
-                return
-            self._controllers.move_arm(command)
-            self._controllers.move_gripper(command.gripper_width)
-            self._moving, self._sent_at = command, now
+    def _on_tick(self) -> None:
+        before = self._vitals.time
+        fault = self._vitals.tick(self.now(), time.monotonic())
+        with self._custody.guarding():
+            self._custody.tick(self._vitals.time - before, fault)
 
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        with self.answering(response):
-            self._stopped_at = self.now()
-            self._brake()
-        return response
-
-    def _on_disarm(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._armed = False
-        return self._on_stop(request, response)
+    def _on_command(self, command: JointTrajectory) -> None:
+        self._on_tick()
+        with self._custody.guarding():
+            self._custody.receive(command)
 
     def _on_arm(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        with self.answering(response):
-            self._armed = True
-            self._announce(GuardEvent.ARMED, "a person has armed it")
+        with self._custody.guarding(), self.answering(response):
+            self._custody.arm()
         return response
 
-    def _watch(self) -> None:
-        if self._moving is None:
-            return
-        elapsed = self.now() - self._sent_at
-        if not 0.0 <= elapsed <= self._moving.times[-1]:
-            self._moving = None  # every command ends at rest
-        elif self._state_is_stale():
-            self._refuse(GuardEvent.STALE_STATE, "the arm's state stopped arriving")
-        elif elapsed > self._command_timeout:
-            self._refuse(GuardEvent.STALE_COMMAND, f"no new command came for {elapsed:.1f} s")
+    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self._custody.guarding(), self.answering(response):
+            self._custody.disarm("it was told to stop")
+        return response
 
-    def _state_is_stale(self) -> bool:
-        if self._state is None:
-            return True
-        return abs(self.now() - convert.seconds(self._state.header.stamp)) > self._state_timeout
+    def _on_claim(self, request: ClaimArm.Request, response: ClaimArm.Response) -> Any:
+        with self._custody.guarding(), self.answering(response):
+            response.token = self._custody.claim(request.owner, request.manual)
+        return response
 
-    def _refuse(self, cause: int, reason: str) -> None:
-        self._brake()
-        self.complain(f"stopping: {reason}")
-        self._announce(cause, reason)
-
-    def _announce(self, cause: int, reason: str) -> None:
-        stamp = convert.time_message(self.now())
-        self._events.publish(GuardEvent(stamp=stamp, cause=cause, reason=reason))
-
-    def _brake(self) -> None:
-        # The gripper is left as it is: opening it would drop what it holds.
-        if self._moving is not None:
-            self._controllers.move_arm(braking(self._moving, self.now() - self._sent_at))
-            self._moving = None
+    def _on_release(self, request: ReleaseArm.Request, response: ReleaseArm.Response) -> Any:
+        with self._custody.guarding(), self.answering(response):
+            self._custody.release(request.token)
+        return response
 
 
 def main() -> int:

@@ -1,14 +1,17 @@
 """The names of the graph's own topics, services and actions. docs/ros.md describes them."""
 
 ROBOT_DESCRIPTION = "robot_description"
-TF_STATIC = "tf_static"
+TF_STATIC = "/tf_static"
 ROBOT_STATE = "icl_robot/state"
 JOINT_COMMAND = "icl_robot/joint_command"
-GUARD_EVENTS = "icl_robot/guard/events"
-STOP = "icl_robot/guard/stop"
-GUARD_PARAMETERS = "guard/get_parameters"
-DISARM = "icl_robot/guard/disarm"
+PULSE = "icl_robot/pulse"
+GUARD_STATUS = "icl_robot/guard/status"
 ARM = "icl_robot/guard/arm"
+STOP = "icl_robot/guard/stop"
+CLAIM_ARM = "icl_robot/guard/claim"
+RELEASE_ARM = "icl_robot/guard/release"
+GUARD_PARAMETERS = "guard/get_parameters"
+SET_GUARD_PARAMETERS = "guard/set_parameters_atomically"
 
 START_RECORDING = "icl_robot/recorder/start"
 KEEP_RECORDING = "icl_robot/recorder/keep"
@@ -26,25 +29,27 @@ CALIBRATION = "icl_robot/calibration"
 RUN_SKILL = "icl_robot/policy/run"
 PREVIEW_SKILL = "icl_robot/policy/preview"
 PROBE = "icl_robot/probe"
+HOME = "icl_robot/home"
 TRIPLETS = "icl_robot/triplets"
 
 DEMONSTRATE = "icl_robot/sim/demonstrate"
 REARRANGE = "icl_robot/sim/rearrange"
 MOVE_CAMERA = "icl_robot/sim/move_camera"
+DISTURB = "icl_robot/sim/disturb"
+AUDIT = "icl_robot/sim/audit"
 CHECK_SUCCESS = "icl_robot/sim/check"
 
 # The last joint of a joint command, in metres. One message keeps the arm and gripper in step.
 GRIPPER_WIDTH = "gripper_width"
 
-CLOCK = "clock"
+CLOCK = "/clock"
 GRIPPER_CONTROLLER = "gripper_controller"
-
-# Where each robot's drivers publish the arm's joints and the gripper's. A Franka's /joint_states
-# is no use: it repeats old values under new stamps when the driver dies.
-JOINT_STATES = {
-    "franka": ("franka/joint_states", "franka_gripper/joint_states"),
-    "ur5e": ("joint_states", "joint_states"),
-}
+SWITCH_CONTROLLER = "controller_manager/switch_controller"
+LIST_CONTROLLERS = "controller_manager/list_controllers"
+UR_PROGRAM = "io_and_status_controller/robot_program_running"
+UR_SAFETY = "io_and_status_controller/safety_mode"
+UR_MODE = "io_and_status_controller/robot_mode"
+UR_SCALING = "speed_scaling_state_broadcaster/speed_scaling"
 
 
 def frames(camera: str) -> str:

@@ -10,6 +10,7 @@ from icl_robot.context.chunk import ActionChunk, Status
 from icl_robot.errors import UserError
 from icl_robot.nodes import convert, names
 from icl_robot.nodes.driver import Driver, Ended
+from icl_robot.nodes.homing import Homing
 from icl_robot.nodes.prober import Prober
 from icl_robot.nodes.recovery import Recovery, Trail
 from icl_robot.nodes.remote_memory import RemoteMemory
@@ -30,6 +31,7 @@ class PolicyNode(Shell):
         self._memory, self._driver = RemoteMemory(self), Driver(self)
         prober = Prober(self, self._driver, self._memory)
         self._recovery = Recovery(self._driver, prober, self._memory)
+        self._homing = Homing(self, self._driver, self._memory)
         self._server = self._driver.offer(RunSkill, names.RUN_SKILL, self._run)
         self.create_service(
             PreviewSkill,
@@ -48,8 +50,9 @@ class PolicyNode(Shell):
         context = self._memory.context(request.skill)
         agent, trail, bumps = self._agent(), Trail(), 0
         agent.start(context)
+        pace = self._driver.guard.limits().speed * self._driver.scaling
         while True:
-            reason = self._follow(agent, trail, request.timeout or self._timeout, result)
+            reason = self._follow(agent, trail, request.timeout or self._timeout / pace, result)
             if agent.bump is None:
                 return reason
             if (bumps := bumps + 1) > MAX_BUMPS:

@@ -1,5 +1,6 @@
 """The probe action: random moves through the guard, recorded, and calibrated from."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,10 +28,10 @@ from icl_robot.probe.given import check_calibration
 from icl_robot.probe.plan import HALF_SIZE, MOVES, ProbePlan, plan_probe
 
 SLOW = 0.4  # of full speed, in a box that a real arm has not probed in before
-SLOWEST = 0.1
+SLOWEST = 0.04
 BOX_TOLERANCE = 0.01
 CLEAR = 0.15  # metres that a person leaves free around an approved box
-_STREAMING_MARGIN = 1.5  # a move that is sent in pieces seems faster to the guard
+_STREAMING_MARGIN = 1.1  # a move that is sent in pieces seems faster to the guard
 
 
 class Prober:
@@ -64,7 +65,8 @@ class Prober:
         try:
             moves = self._carry_out(plan)
         except BaseException:
-            self._recorder.discard()
+            with contextlib.suppress(UserError):  # the first fault is the one to tell of
+                self._recorder.discard()
             raise
         self._driver.report(1.0, "calibrating")
         episode, _ = self._recorder.keep(moves)
@@ -99,15 +101,17 @@ class Prober:
             return plan_probe(kinematics, joints, width, rng, centre, self._half_size, speed)
 
         plan, reached, load = at(1.0), joints, 0.0
-        shield = Shield(kinematics, self._driver.limits())
+        shield = Shield(kinematics, self._driver.guard.limits(), joints, width)
         for move in plan.moves:
             command = JointCommand.from_chunk(move, kinematics, reached)
-            load, reached = max(load, shield.load(command, reached)), command.positions[-1]
-        if load <= 1.0 and speed == 1.0:
-            return plan
-        if (speed := min(speed, 1.0 / (_STREAMING_MARGIN * load))) < SLOWEST:
-            raise UserError("the guard's tool_speed or joint_speed is too low for a probe")
-        return at(speed)
+            shield.admit(command, reached)  # so that it is refused now, and not half-way
+            load, reached = max(load, shield.pace.load(command, reached)), command.positions[-1]
+        speed = min(speed, 1.0 / (_STREAMING_MARGIN * load)) * self._driver.scaling
+        if speed < SLOWEST:
+            raise UserError(
+                "the guard's speed limits, or the speed slider, are too low for a probe"
+            )
+        return plan if speed == 1.0 else at(speed)
 
     def _carry_out(self, plan: ProbePlan) -> list[msg.Move]:
         driver, moves = self._driver, []

@@ -4,11 +4,13 @@ import sys
 from math import inf, isfinite
 from typing import NamedTuple
 
+from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 
 from icl_robot.motion.kinematics import Kinematics
 from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.shell import Shell, serve
 
 
@@ -22,21 +24,32 @@ class ProprioNode(Shell):
     def __init__(self) -> None:
         super().__init__("proprio")
         self._preset = preset = self.robot_preset()
-        usual = list(dict.fromkeys(names.JOINT_STATES.get(preset.name, ["joint_states"])))
+        usual = list(dict.fromkeys(preset.joint_topics))
         topics = self.parameter("joint_topics", usual, "Where the arm and the gripper report")
+        wrench_topic = self.parameter("wrench_topic", preset.wrench_topic, "Empty for none")
         self._min_period = 0.9 / self.positive("max_rate", 100.0, "States a second, at most")
         self._gripper_timeout = self.positive("gripper_timeout", 1.0, "Seconds without a width")
         self._kinematics: Kinematics | None = None
         self._readings: dict[str, Reading] = {}
+        self._force: list[float] = []
         self._last_stamp = -inf
 
         self._publisher = self.create_publisher(RobotState, names.ROBOT_STATE, qos.reliable(100))
+        self._gripper_pulse, self._force_pulse = Pulse(self, "gripper"), Pulse(self, "force sensor")
         self.on_kinematics(preset, self._on_kinematics)
         for topic in topics:
             self.create_subscription(JointState, topic, self._on_joints, qos.BEST_EFFORT)
+        if wrench_topic:
+            self.create_subscription(WrenchStamped, wrench_topic, self._on_wrench, qos.BEST_EFFORT)
 
     def _on_kinematics(self, kinematics: Kinematics) -> None:
         self._kinematics = kinematics
+
+    def _on_wrench(self, message: WrenchStamped) -> None:
+        force = message.wrench.force
+        if isfinite(force.x + force.y + force.z):
+            self._force = [force.x, force.y, force.z]
+            self._force_pulse.beat()
 
     def _on_joints(self, message: JointState) -> None:
         if len(message.position) != len(message.name):
@@ -49,21 +62,24 @@ class ProprioNode(Shell):
                 self._readings[name] = Reading(
                     stamp, position, velocity if isfinite(velocity) else 0
                 )
+                if name == self._preset.gripper_joint:
+                    self._gripper_pulse.beat()
         self._publish()
 
     def _publish(self) -> None:
         preset, kinematics = self._preset, self._kinematics
-        wanted = (*preset.joint_names, preset.gripper_joint)
+        wanted = filter(None, (*preset.joint_names, preset.gripper_joint))
         if missing := [name for name in wanted if name not in self._readings]:
             self.complain(f"waiting for the joints {', '.join(missing)}")
             return
         if kinematics is None:
             self.complain(f"waiting for the URDF on /{names.ROBOT_DESCRIPTION}")
             return
-        *arm, gripper = (self._readings[name] for name in wanted)
+        arm = [self._readings[name] for name in preset.joint_names]
         stamp = min(joint.stamp for joint in arm)  # so one silent joint makes the state go stale
         if 0.0 <= stamp - self._last_stamp < self._min_period:
             return
+        gripper = self._readings.get(preset.gripper_joint, Reading(stamp, 0.0, 0.0))
         if stamp - gripper.stamp > self._gripper_timeout:
             self.complain(f"{preset.gripper_joint} has not been reported for too long")
             return
@@ -79,6 +95,7 @@ class ProprioNode(Shell):
                 base_from_tcp=convert.pose_message(kinematics.base_from_tcp(positions)),
                 gripper_width=width,
                 capsules=convert.floats(kinematics.capsules(positions, width)),
+                force=self._force,
             )
         )
 

@@ -7,7 +7,6 @@ from math import inf
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
@@ -18,14 +17,19 @@ from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.domains import claim
 from icl_robot.nodes.mounts import read_mount
 from icl_robot.nodes.shell import Shell, serve
-from icl_robot.nodes.sim_drivers import ArmDriver, CameraDriver
+from icl_robot.nodes.simulated.arm import ArmDriver
+from icl_robot.nodes.simulated.bench import TICK, Bench
+from icl_robot.nodes.simulated.camera import CameraDriver
+from icl_robot.nodes.simulated.grippers import Grippers
+from icl_robot.nodes.simulated.manager import Manager
+from icl_robot.nodes.simulated.sensors import Sensors
+from icl_robot.nodes.simulated.trace import Trace
 from icl_robot.nodes.static_tf import StaticTf
 from icl_robot.sim import teacher
 from icl_robot.sim.cameras import Camera
 from icl_robot.sim.workcell import Workcell
-from icl_robot.srv import MoveCamera, Rearrange
+from icl_robot.srv import Audit, Disturb, MoveCamera, Rearrange
 
-TICK = 0.02  # simulated seconds between joint states
 MAX_CATCH_UP = 0.08  # the clock gives up any more lost time than this
 MAX_LEAD = 0.12  # how far the clock may run ahead of the graph's newest state
 MAX_HOLD = 5.0  # wall seconds after which that state is taken to have stopped for good
@@ -44,14 +48,18 @@ class SimNode(Shell):
             self.parameter("seed", 0, "Chooses the objects and their first layout"),
             {name: self._read_camera(name) for name in self.camera_names()},
         )
-        self._frame_period = 1.0 / self.positive("frame_rate", 10.0, "Frames a simulated second")
+        self._frame_rate = self.positive("frame_rate", 10.0, "Frames a simulated second")
+        self._patient = self.parameter("patient", True, "Whether the clock waits for proprio")
+        quirks = self.parameter("quirks", False, "Whether the drivers behave as real ones do")
 
-        self._arm = ArmDriver(self, self._cell)
-        self._cameras = [CameraDriver(self, self._cell, name) for name in self._cell.cameras]
+        self._bench = bench = Bench(self, self._cell, quirks)
+        self._trace, self._sensors, self._grippers = Trace(bench), Sensors(bench), Grippers(bench)
+        self._arm = ArmDriver(bench, self._trace)
+        self._manager = Manager(bench, self._arm) if quirks else None
+        self._cameras = [CameraDriver(bench, name) for name in self._cell.cameras]
         StaticTf(self).publish(dict(camera.tf_edge() for camera in self._cameras))
         self._clock_publisher = self.create_publisher(Clock, names.CLOCK, qos.reliable(1))
-        self._sleepers: list[tuple[float, Future]] = []
-        self._next_tick, self._next_frame = time.monotonic(), 0.0
+        self._next_tick = time.monotonic()
         self._state_stamp, self._state_heard = 0.0, -inf
 
         self.create_subscription(RobotState, names.ROBOT_STATE, self._on_state, qos.reliable(1))
@@ -59,6 +67,8 @@ class SimNode(Shell):
         self.create_service(Trigger, names.CHECK_SUCCESS, self._on_check, callback_group=group)
         self.create_service(Rearrange, names.REARRANGE, self._on_rearrange, callback_group=group)
         self.create_service(MoveCamera, names.MOVE_CAMERA, self._on_move_camera)
+        self.create_service(Disturb, names.DISTURB, self._on_disturb)
+        self.create_service(Audit, names.AUDIT, self._on_audit)
         self._server = ActionServer(
             self,
             Demonstrate,
@@ -90,36 +100,40 @@ class SimNode(Shell):
         now = time.monotonic()
         self._next_tick = max(self._next_tick, now - MAX_CATCH_UP)
         while self._next_tick <= now:
-            if (
-                self._cell.time - self._state_stamp > MAX_LEAD
-                and now - self._state_heard < MAX_HOLD
-            ):
-                self._arm.publish()  # again, in case the last one was lost
+            ahead = self._bench.stamp - self._state_stamp > MAX_LEAD and self._bench.is_sound
+            if self._patient and ahead and now - self._state_heard < MAX_HOLD:
+                self._sensors.publish()  # again, in case the last one was lost
                 return
             self._next_tick += TICK
             self._tick()
 
     def _tick(self) -> None:
-        cell = self._cell
-        cell.advance(TICK)
-        self._clock_publisher.publish(Clock(clock=convert.time_message(cell.time)))
-        self._arm.publish()
-        if cell.time >= self._next_frame - TICK / 2:
-            self._next_frame = max(self._next_frame + self._frame_period, cell.time)
+        bench = self._bench
+        self._arm.update()
+        self._cell.advance(TICK)
+        self._trace.sample()
+        if "clock_stops" not in bench.faults:
+            self._clock_publisher.publish(Clock(clock=convert.time_message(bench.stamp)))
+        self._sensors.publish()
+        if self._manager is not None:
+            self._manager.publish()
+        if bench.is_due(self._frame_rate):
             for camera in self._cameras:
                 camera.publish()
-        for until, future in self._sleepers:
-            if cell.time >= until - TICK / 2:
-                future.set_result(None)
-        self._sleepers = [(until, future) for until, future in self._sleepers if not future.done()]
+        bench.wake_sleepers()
 
-    async def _sleep(self, seconds: float) -> None:
-        future = Future(executor=self.executor)
-        self._sleepers.append((self._cell.time + seconds, future))
-        await future
+    def _on_disturb(self, request: Disturb.Request, response: Disturb.Response) -> Disturb.Response:
+        with self.answering(response):
+            self._bench.disturb(request.fault, request.active)
+        return response
+
+    def _on_audit(self, request: Audit.Request, response: Audit.Response) -> Audit.Response:
+        with self.answering(response):
+            response.report = self._trace.take(request.fault_at)
+        return response
 
     async def _on_check(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        await self._sleep(SETTLING)
+        await self._bench.sleep(SETTLING)
         response.success = self._cell.succeeded()
         return response
 
@@ -127,10 +141,13 @@ class SimNode(Shell):
         self, request: Rearrange.Request, response: Rearrange.Response
     ) -> Rearrange.Response:
         with self.answering(response):
-            if self._arm.guided:
+            if self._bench.guided:
                 raise UserError("the teacher is at work")
-            self._cell.rearrange(request.seed)
-            await self._sleep(SETTLING)  # until no frame of the old layout is on its way
+            if request.task:
+                self._cell.stage(request.task, request.seed)
+            else:
+                self._cell.rearrange(request.seed)
+            await self._bench.sleep(SETTLING)  # until no frame of the old layout is on its way
         return response
 
     def _on_move_camera(
@@ -154,20 +171,22 @@ class SimNode(Shell):
         return result
 
     async def _demonstrate(self, goal: ServerGoalHandle) -> None:
-        if self._arm.guided:
+        if self._bench.guided:
             raise UserError("the teacher is already at work")
+        if self._manager is not None and self._manager.is_stiff:
+            raise UserError("the arm does not yield, as nothing keeps freedrive enabled")
         cell, started = self._cell, self._cell.time
         hand = teacher.Teacher(cell, goal.request.seed)
-        self._arm.guided = True
+        self._bench.guided = True
         try:
             while (command := hand.step()) is not None:
                 if goal.is_cancel_requested:
                     raise UserError("the demonstration was canceled")
                 cell.follow(command)
                 goal.publish_feedback(Demonstrate.Feedback(elapsed=cell.time - started))
-                await self._sleep(teacher.PERIOD)
+                await self._bench.sleep(teacher.PERIOD)
         finally:
-            self._arm.guided = False
+            self._bench.guided = False
 
 
 def main() -> int:

@@ -35,6 +35,7 @@ class Arm:
     """
 
     links: tuple[Link, ...]
+    gripper: str
     palm: Triple
     finger: Triple
     fingertip: float
@@ -55,6 +56,7 @@ ARMS = {
             Link("fr3_link7", (0.088, 0, 0), _UP, (-3.0159, 3.0159), 5.26, 12, 0.6),
             Link("fr3_link8", (0, 0, 0.107)),
         ),
+        gripper="franka_hand",
         palm=(0.03, 0.1, 0.033),
         finger=(0.009, 0.005, 0.0232),
         fingertip=0.009,
@@ -70,6 +72,7 @@ ARMS = {
             Link("wrist_3_link", (0, 0.0996, 0), _DOWN, _TWO_TURNS, pi, 28, 0.4),
             Link("tool0"),
         ),
+        gripper="robotiq_2f_85",
         palm=(0.035, 0.06, 0.038),
         finger=(0.011, 0.005, 0.03),
         fingertip=0.01,

@@ -15,7 +15,6 @@ from icl_robot.sim.props import Prop, add_prop
 from icl_robot.sim.textures import PROP_SIDE, TABLE_SIDE, prop_texture, table_texture
 
 TIMESTEP = 0.002
-SERVO_LAG = 0.04  # seconds: each joint's damping over its stiffness
 GRIP_FORCE = 30.0  # newtons on each finger
 FINGERS = ("left_finger", "right_finger")
 _SKIN = 0.004  # the links are this much thinner than the capsules that cover them
@@ -35,7 +34,7 @@ def build_model(
     rng: Generator,
     spacer: float = 0.0,
 ) -> mujoco.MjModel:
-    """The arm's joints come first in ``qpos`` and in ``ctrl``, then the two fingers."""
+    """The arm's joints come first in ``qpos`` and in ``ctrl``, then the fingers. It needs `tune`."""
     root = Element("mujoco")
     _add_settings(root, cameras, rng)
     assets, world = add(root, "asset"), add(root, "worldbody")
@@ -129,12 +128,9 @@ def _add_arm(
         centre = capsules[:, :6].reshape(-1, 3).mean(axis=0) if len(capsules) else np.zeros(3)
         add(body, "inertial", pos=centre, mass=link.mass, diaginertia=[0.005 * link.mass] * 3)
         if link.limits is not None:
-            name, stiffness = next(joint_names), 60.0 * link.torque
+            name = next(joint_names)
             add(body, "joint", name=name, range=link.limits, armature=0.15, damping=0.5)
-            add(
-                actuators, "position", joint=name, kp=stiffness, kv=stiffness * SERVO_LAG,
-                forcerange=(-link.torque, link.torque),
-            )  # fmt: skip
+            add(actuators, "position", joint=name, forcerange=(-link.torque, link.torque))
 
     if spacer:
         _add_shell(body, np.array([(0, 0, 0, 0, 0, spacer, 0.035)]))

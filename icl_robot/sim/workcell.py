@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
 
 from icl_robot.context.checks import finite_array, rigid_pose
 from icl_robot.context.observation import CameraFrame, Observation
@@ -16,14 +15,17 @@ from icl_robot.motion.presets import load_preset
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.sim.arms import ARMS, write_urdf
 from icl_robot.sim.cameras import FRONT_CAMERA, Camera
+from icl_robot.sim.controller import Controller
 from icl_robot.sim.engine import mujoco
 from icl_robot.sim.flaws import Flaws, bent
 from icl_robot.sim.judge import Judge
 from icl_robot.sim.layouts import TASKS, arrange, choose_objects
-from icl_robot.sim.model import GRIP_FORCE, SERVO_LAG, TIMESTEP, build_model, prop_name
+from icl_robot.sim.model import FINGERS, GRIP_FORCE, TIMESTEP, build_model, prop_name
 from icl_robot.sim.rendering import Exposure, photograph
+from icl_robot.sim.servos import tune
 
 GRIPPER_SPEED = 0.1  # metres of opening a second
+HALTING = 0.1  # seconds that the robot's own stop takes
 _STEPS_PER_SETPOINT = 4
 _REMEMBERED_STATES = 250  # half a second or more, for cameras whose frames come late
 
@@ -46,21 +48,15 @@ class Workcell:
     ) -> None:
         if robot not in ARMS:
             raise UserError(f"no simulated robot {robot!r}; choose from {', '.join(ARMS)}")
-        if task not in TASKS:
-            raise UserError(f"unknown task {task!r}; choose from {', '.join(TASKS)}")
-        self.robot, self.task, self.seed = robot, task, _checked(seed)
+        self.robot = robot
         self.flaws = flaws or Flaws()
-        self.preset = load_preset(robot)
+        self.preset = load_preset(robot, ARMS[robot].gripper)
         self.urdf = write_urdf(ARMS[robot], self.preset)
         self.kinematics = Kinematics(self.urdf, self.preset)
         self.cameras = {"front": FRONT_CAMERA} if cameras is None else dict(cameras)
-        rng = np.random.default_rng([seed, TASKS.index(task)])
-        self._objects = choose_objects(task, rng)
-        self._table_pattern = int(rng.integers(2**31))
         self._count = len(self.preset.joint_names)
-        self._steps, self._owed = 0, 0.0
-        self.gripper_target = self._grip = self.preset.max_width
-        self._lay_out(rng)
+        self._steps, self._owed, self._realistic = 0, 0.0, False
+        self.stage(task, seed)
 
     @property
     def time(self) -> float:
@@ -80,6 +76,16 @@ class Workcell:
         width = self.data.qpos[self._count : self._count + 2].sum()
         return float(np.clip(width, 0.0, self.preset.max_width))
 
+    def stage(self, task: str, seed: int) -> None:
+        """Another task's objects and table, in their first layout, with the arm at home."""
+        if task not in TASKS:
+            raise UserError(f"unknown task {task!r}; choose from {', '.join(TASKS)}")
+        self.task, self.seed = task, _checked(seed)
+        rng = np.random.default_rng([seed, TASKS.index(task)])
+        self._objects = choose_objects(task, rng)
+        self._table_pattern = int(rng.integers(2**31))
+        self._lay_out(rng)
+
     def rearrange(self, seed: int) -> None:
         """The same objects in a new layout, with new light and distractors, and the arm at home."""
         self._lay_out(np.random.default_rng([self.seed, TASKS.index(self.task), _checked(seed), 1]))
@@ -96,7 +102,7 @@ class Workcell:
             gripper_width=width,
             joints=joints,
             capsules=self.kinematics.capsules(joints, width),
-            commanded_base_from_tcp=self.kinematics.base_from_tcp(self._setpoint(self.time)[0]),
+            commanded_base_from_tcp=self.kinematics.base_from_tcp(self.controller.setpoint()[0]),
             commanded_gripper_width=self.gripper_target,
             grip_force=GRIP_FORCE,
         )
@@ -119,8 +125,31 @@ class Workcell:
         if not len(times) or (np.diff(times, prepend=0.0) <= 0.0).any():
             raise UserError("a trajectory needs at least one point, at positive and rising times")
         self.set_gripper(command.gripper_width)
-        self._sent.append((self.time + self.flaws.lag, times, positions, velocities))
+        checked = JointCommand(times, positions, velocities, command.gripper_width)
+        self.controller.send(checked, self.time + self.flaws.lag)
         self._receive()
+
+    def halt(self) -> None:
+        """Drops the trajectory and brakes hard, as the robot's own safety system does."""
+        end = self.joints + self.joint_velocities * HALTING / 2
+        self.follow(
+            JointCommand(np.array([HALTING]), end[None], 0 * end[None], self.gripper_target)
+        )
+
+    def set_servos(self, realistic: bool) -> None:
+        if realistic != self._realistic:
+            self._realistic = realistic
+            self._lead = tune(self.model, self.robot, self._count, realistic)
+
+    def tool_force(self) -> Array:
+        """Newtons on the hand from all that touches it."""
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        return np.sum([self.data.body(name).cfrc_ext[3:] for name in ("tool", *FINGERS)], axis=0)
+
+    def touches_table(self) -> bool:
+        roots = self.model.body_rootid[self.model.geom_bodyid[self.data.contact.geom]]
+        base = self.model.body(self.preset.base_link).id
+        return bool(((roots == 0).any(axis=1) & (roots == base).any(axis=1)).any())
 
     def set_gripper(self, width: float) -> None:
         """Move the fingers to ``width``, squeezing whatever stops them."""
@@ -138,14 +167,14 @@ class Workcell:
         while steps:
             self._receive()
             batch = min(steps, _STEPS_PER_SETPOINT)
-            position, velocity = self._setpoint(self.time + batch * TIMESTEP / 2)
+            position, velocity = self.controller.setpoint(batch * TIMESTEP / 2)
             reach = GRIPPER_SPEED * batch * TIMESTEP
             self._grip += max(-reach, min(reach, self.gripper_target - self._grip))
-            # Leading the setpoint turns the servo's damping into velocity feed-forward.
-            self.data.ctrl[: self._count] = position + SERVO_LAG * velocity
+            self.data.ctrl[: self._count] = position + self._lead * velocity
             self.data.ctrl[self._count :] = self._grip / 2
             mujoco.mj_step(self.model, self.data, batch)
             self._judge.watch()
+            self.controller.advance(batch * TIMESTEP)
             self._steps += batch
             steps -= batch
             self._past.append((self.time, self.data.qpos.copy()))
@@ -177,22 +206,7 @@ class Workcell:
         return Exposure(camera, qpos, pose if camera.calibrated else None, stamp)
 
     def _receive(self) -> None:
-        """Start the trajectories that have reached the controller."""
-        while self._sent and self._sent[0][0] <= self.time:
-            _, times, positions, velocities = self._sent.popleft()
-            positions = positions - (1.0 - self.flaws.gain) * (positions - self.joints)
-            self._path = CubicHermiteSpline(
-                np.concatenate([[0.0], times]),
-                np.vstack([self.joints, positions]),
-                np.vstack([self.joint_velocities, self.flaws.gain * velocities]),
-            )
-            self._path_start, self._goal = self.time, positions[-1]
-
-    def _setpoint(self, time: float) -> tuple[Array, Array]:
-        elapsed = time - self._path_start
-        if self._path is None or elapsed >= self._path.x[-1]:
-            return self._goal, np.zeros(self._count)
-        return self._path(elapsed), self._path(elapsed, 1)
+        self.controller.receive(self.time, self.joints, self.joint_velocities, self.flaws.gain)
 
     def _lay_out(self, rng: np.random.Generator) -> None:
         # Each layout is a model of its own, so that earlier observations can still be rendered.
@@ -203,13 +217,13 @@ class Workcell:
         self.model = build_model(
             arm, preset, self.props, self.cameras, self._table_pattern, rng, self._spacer
         )
+        self._lead = tune(self.model, self.robot, self._count, self._realistic)
         self.data = mujoco.MjData(self.model)
         self.data.ctrl[:] = (*preset.home, preset.max_width / 2, preset.max_width / 2)
         self.data.qpos[: self._count + 2] = self.data.ctrl
         mujoco.mj_step(self.model, self.data, 25)  # the props settle
         self._judge = Judge(self.task, self.props, self.model, self.data)
-        self._path, self._path_start, self._goal = None, 0.0, preset.home
-        self._sent: deque[tuple[float, Array, Array, Array]] = deque()
+        self.controller = Controller(preset.home)
         self._past = deque([(self.time, self.data.qpos.copy())], _REMEMBERED_STATES)
         self.gripper_target = self._grip = preset.max_width
 

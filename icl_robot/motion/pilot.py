@@ -1,0 +1,139 @@
+"""Turns admitted commands into the short trajectories that the controller gets.
+
+Each follows the command for a moment and then ramps to rest, so the arm stops if no other comes.
+It is a uniform cubic B-spline, whose velocity and acceleration stay within the differences of its
+control points, and which a controller's cubics reproduce exactly.
+"""
+
+import numpy as np
+
+from icl_robot.geometry.poses import Array
+from icl_robot.motion.pace import BRAKING, STEP, STOPPING
+from icl_robot.motion.shield import Shield
+from icl_robot.motion.trajectory import Course, JointCommand
+
+PERIOD = 0.15  # seconds between trajectories; each makes the controller start again from the arm
+FOLLOWING = 4  # steps before the ramp
+SLOWEST_SCALING = 0.1
+_GAIN = 0.3  # the share of its distance from the command that a step makes up
+_SAME = 2e-4  # radians
+_SLIPS = np.linspace(-0.08, 0.04, 13)  # seconds by which an arm may trail or lead its trajectory
+
+
+class Pilot:
+    """Its times are the controller's, which pass at ``scaling`` times the clock's pace.
+
+    Attributes:
+        goal: What is left of the newest command, or None.
+    """
+
+    def __init__(self, shield: Shield, joints: Array, period: float = PERIOD) -> None:
+        self.shield, self._period = shield, period
+        self.goal: Course | None = None
+        self.scaling = self._sent_scaling = 1.0
+        self._sent = Course(_trajectory(np.tile(joints, (5, 1)), STEP), joints, 0.0 * joints)
+        self._goal_time, self._sent_time, self._waited = 0.0, np.inf, np.inf
+
+    @property
+    def moving(self) -> bool:
+        return self._sent_time < self._sent.duration
+
+    @property
+    def setpoint(self) -> Array:
+        return self._sent.at(self._sent_time)
+
+    def advance(self, seconds: float) -> None:
+        self._waited += seconds
+        self._goal_time += seconds * self.scaling
+        self._sent_time += seconds * self.scaling
+
+    def follow(self, command: JointCommand, age: float) -> None:
+        """Raises ``UnsafeCommand``, as ``renew`` and ``check`` do. The caller must then brake."""
+        self.goal = self.shield.admit(command, self.setpoint, age * self.scaling)
+        self._goal_time = 0.0
+
+    def check(self) -> None:
+        """Tests the motion under way against the shield, whose limits may have changed."""
+        self.shield.check(self._sent, min(self._sent_time, self._sent.duration))
+        if self.goal is not None:
+            self.shield.check(self.goal, min(self._goal_time, self.goal.duration))
+
+    def tracking_error(self, joints: Array) -> Array:
+        """(J,) how far the arm is from the path, wherever along it the arm has got to."""
+        return np.asarray(joints - self._sent.at(self._reached(joints)))
+
+    def renew(self, joints: Array) -> JointCommand | None:
+        """The next trajectory, if one is due."""
+        goal, rescaled = self.goal, abs(self.scaling - self._sent_scaling) > 0.1 * self.scaling
+        if goal is None or (self._waited < self._period and self.moving and not rescaled):
+            return None
+        step = self._step()
+        ahead = step * np.arange(FOLLOWING + len(BRAKING) + 2)
+        targets = goal.at(self._goal_time + ahead)
+        if np.abs(targets - self._sent.at(self._sent_time + ahead)).max() < _SAME:
+            self.goal = goal if self._goal_time < goal.duration else None
+            return None
+        points = self._first_points(joints, step)
+        rest = goal.at(np.linspace(self._goal_time + ahead[-1], goal.duration + ahead[-1], 20))
+        lengths = np.linalg.norm(np.diff(np.vstack([targets, rest]), axis=0), axis=1)
+        for index in range(1, FOLLOWING + 1):
+            behind = targets[index] - points[-1]
+            velocity = (targets[index + 1] - targets[index] + _GAIN * behind) / step
+            # Even the ramp must not pass the command's end.
+            room = (lengths[index:].sum() + np.linalg.norm(behind)) * STEP / (STOPPING * step)
+            excess = np.linalg.norm(velocity) / (room + 1e-12)
+            velocity /= max(1.0, excess, self.shield.pace.share(points[-1], velocity))
+            before = (points[-1] - points[-2]) / step
+            change = velocity - before
+            change /= max(1.0, np.abs(change).max() / (self.shield.pace.acceleration * step))
+            points.append(points[-1] + step * (before + change))
+        trajectory, course = _ramped(points, step)
+        self.shield.check(course)
+        return self._keep(trajectory, course)
+
+    def brake(self, joints: Array | None) -> JointCommand | None:
+        """A ramp to rest, unless one is under way. ``joints`` is None if they are not known."""
+        self.goal, step = None, self._step()
+        if self._sent.duration - self._sent_time < step * (len(BRAKING) + 1):
+            return None
+        return self._keep(*_ramped(self._first_points(joints, step), step))
+
+    def _step(self) -> float:
+        return STEP * max(self.scaling or 1.0, SLOWEST_SCALING)  # a pause may end at full pace
+
+    def _reached(self, joints: Array) -> float:
+        # The controller starts each trajectory from the arm. If the arm had to make up its lag
+        # within the first segment, it would exceed the speed limit there.
+        times = np.maximum(self._sent_time + _SLIPS * (self.scaling or 1.0), 0.0)
+        gaps = np.linalg.norm(self._sent.at(times) - joints, axis=1)
+        return float(times[(gaps + 0.01 * np.abs(_SLIPS)).argmin()])
+
+    def _first_points(self, joints: Array | None, step: float) -> list[Array]:
+        """The three control points that go on smoothly from the last trajectory."""
+        time = self._sent_time if joints is None else self._reached(joints)
+        position, velocity, acceleration = (self._sent.at(time, order) for order in range(3))
+        middle, bend = position - acceleration * step**2 / 6, acceleration * step**2 / 2
+        return [middle - step * velocity + bend, middle, middle + step * velocity + bend]
+
+    def _keep(self, trajectory: JointCommand, course: Course) -> JointCommand:
+        self._sent, self._sent_scaling, self._sent_time, self._waited = course, self.scaling, 0, 0
+        # Without its first point, the controller has twice as long to join it.
+        return JointCommand(
+            trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:], 0.0
+        )
+
+
+def _ramped(points: list[Array], step: float) -> tuple[JointCommand, Course]:
+    ramp = points[-1] + np.outer(np.cumsum([*BRAKING, 0.0]), points[-1] - points[-2])
+    trajectory = _trajectory(np.vstack([*points, ramp]), step)
+    start = (points[0] + 4.0 * points[1] + points[2]) / 6.0
+    return trajectory, Course(trajectory, start, (points[2] - points[0]) / (2.0 * step))
+
+
+def _trajectory(points: Array, step: float) -> JointCommand:
+    """The spline's knots after its start. Three equal points at the end give an exact rest."""
+    before, middle, after = points[1:-2], points[2:-1], points[3:]
+    times = step * np.arange(1, len(middle) + 1)
+    return JointCommand(
+        times, (before + 4.0 * middle + after) / 6.0, (after - before) / (2 * step), 0.0
+    )

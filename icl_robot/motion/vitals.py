@@ -1,0 +1,113 @@
+"""What must hold while the arm moves: a steady clock, live senders, and a believable state."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from icl_robot.geometry.poses import Array
+
+_JUMP = 0.15  # seconds that the clock may gain on the wall at once
+_HELD_UP = 0.08
+_SHOULD_SHOW = 0.003  # radians of commanded motion that any encoder shows
+_MORE_FORCE = 5.0  # newtons by which an arm that starts over its limit may press harder
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    stamp: float
+    joints: Array
+    velocities: Array
+    width: float
+    force: float
+
+
+class Vitals:
+    """Each check returns the fault in words, or an empty string.
+
+    Attributes:
+        time: Seconds on the graph's clock, without its jumps.
+        caught_up: False just after this process was held up, while messages still wait in line.
+    """
+
+    def __init__(self, timeout: float, max_force: float, now: float, wall: float) -> None:
+        self._timeout, self._max_force, self._allowed_force = timeout, max_force, max_force
+        self.time, self.caught_up = 0.0, True
+        self.state: Reading | None = None
+        self._now, self._wall, self._deaf_until = now, wall, wall
+        self._offsets = deque([now - wall], 50)
+        self._heard: dict[str, float] = {}
+        self._watched: set[str] = set()
+        self._changed_at, self._changed_stamp = 0.0, 0.0
+        self._setpoint_then: Array | None = None
+
+    def tick(self, now: float, wall: float) -> str:
+        passed, waited = now - self._now, wall - self._wall
+        jumped = passed < -0.01 or now - wall > max(self._offsets) + _JUMP
+        fault = f"the clock jumped by {passed:.1f} s" if jumped else ""
+        if waited > self._timeout + 0.25:
+            fault = f"the guard was held up for {waited:.1f} s"
+        if jumped:
+            self._offsets.clear()
+        if waited > _HELD_UP:
+            self._deaf_until = wall + _HELD_UP / 4
+        self._offsets.append(now - wall)
+        self.time += waited if fault else max(passed, 0.0)
+        self._now, self._wall, self.caught_up = now, wall, wall >= self._deaf_until
+        return fault
+
+    def hear(self, name: str) -> None:
+        self._heard[name] = self.time
+
+    def silence(self, name: str) -> float:
+        return self.time - self._heard.get(name, -np.inf)
+
+    def note(self, state: Reading) -> None:
+        if self.state is None or (state.joints != self.state.joints).any():
+            self._changed_at, self._changed_stamp, self._setpoint_then = (
+                self.time,
+                state.stamp,
+                None,
+            )
+        self.state = state
+
+    def begin(self, owner: str) -> None:
+        """From now on the owner, and all who are alive now, must stay so."""
+        self._heard = {name: at for name, at in self._heard.items() if self.time - at < 1.0}
+        self._heard.setdefault(owner, self.time)
+        self._watched, self._setpoint_then = set(self._heard), None
+        assert self.state is not None
+        self._allowed_force = max(self._max_force, self.state.force + _MORE_FORCE)
+
+    def joints(self) -> Array | None:
+        """Where the arm is by now, or None if that is not known."""
+        if self.state is None or self.stale():
+            return None
+        age = self._now - self._changed_stamp
+        if age > self._timeout:  # it stands still, or the driver repeats itself
+            return None if self.state.velocities.any() else self.state.joints
+        return np.asarray(self.state.joints + self.state.velocities * age)
+
+    def stale(self) -> str:
+        if self.state is None:
+            return "no state of the arm has arrived"
+        if abs(age := self._now - self.state.stamp) > self._timeout:
+            return f"the arm's newest state is stamped {abs(age):.2f} s from now"
+        return ""
+
+    def fault(self, setpoint: Array) -> str:
+        if (stale := self.stale()) or self.state is None:
+            return stale
+        if silent := sorted(name for name in self._watched if self.silence(name) > self._timeout):
+            return f"the {' and the '.join(silent)} fell silent"
+        if self.state.force > self._allowed_force:
+            return f"the tool met {self.state.force:.0f} N, and max_force is {self._max_force:g}"
+        # A joint_state_publisher goes on with old values under new stamps when its source dies.
+        if self._setpoint_then is None or not np.abs(setpoint - self._setpoint_then).any():
+            self._setpoint_then, self._changed_at = setpoint, self.time
+        elif self.time - self._changed_at > self._timeout:
+            if np.abs(setpoint - self._setpoint_then).max() > _SHOULD_SHOW:
+                return (
+                    "the arm's joints read the same to the last digit, though it was told to move"
+                )
+        return ""
