@@ -36,6 +36,10 @@ def test_the_choices_are_the_simulators():
         ("eval basics --episodes 0", "at least 1"),
         ("eval basics --json no/such/folder.json", "folder that exists"),
         ("run x --timeout nan", "positive number"),
+        ("up franka --params no/such.yaml", "cannot read the parameter file"),
+        ("up ur --namespace 1st", "a namespace is"),
+        ("config ur --controllers", "loads every controller"),
+        ("teleop", "needs a terminal"),
         ("list --store no/such/folder", "there is no store"),
     ],
 )

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from icl_robot.cli import arm, calibrate, episodes, measure, simulate, skills, teleop, up
+from icl_robot.cli import arm, calibrate, doctor, episodes, measure, simulate, skills, teleop, up
 from icl_robot.errors import UserError
 
 STATUSES = "exit status: 0 done, 1 the task failed or was refused, 2 an error, 130 interrupted"
@@ -20,7 +20,7 @@ def make_parser() -> argparse.ArgumentParser:
         epilog=STATUSES,
     )
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (simulate, up, arm, calibrate, teleop, skills, episodes, measure):
+    for module in (simulate, up, doctor, arm, calibrate, teleop, skills, episodes, measure):
         module.add_verbs(verbs)
     return parser
 

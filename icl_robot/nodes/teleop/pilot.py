@@ -48,7 +48,7 @@ class Pilot:
         self._guiding = Guiding(node, preset) if settings.device == "hand" else None
         self._lease, self._guard = Lease(node, preset.joint_names), RemoteGuard(node)
         self._kinematics: Kinematics | None = None
-        self._state = RobotState()
+        self._state, self._state_heard = RobotState(), -inf
         self._leader, self._leader_heard = np.empty(0), -inf
         self._trigger = Trigger()
         self._opening: bool | None = None  # a wish that is still to be sent
@@ -73,6 +73,7 @@ class Pilot:
         while not (self._kinematics and self._state.positions and self._lease.guard_is_there):
             if closing.wait(0.05):
                 return
+        self._guard.status()
 
     def fly(self, panels: Sequence[Panel], closing: threading.Event) -> None:
         while not closing.wait(TICK):
@@ -96,8 +97,8 @@ class Pilot:
         self._lease.claim(manual=True)
 
         def goes_on() -> bool:
-            if self._lease.lost:
-                raise UserError(self._lease.lost)
+            if self._lease.lost or not self._lease.status.armed:
+                raise UserError(self._lease.lost or self._lease.status.reason)
             if panel.is_silent(now := time.monotonic()) and not panel.reading.released:
                 raise UserError(f"the {panel.name} fell silent")
             if closing.is_set() or not panel.is_engaged(now):
@@ -107,11 +108,20 @@ class Pilot:
 
         while goes_on():
             if panel.reading.held and self._guiding is not None:
-                with self._guiding.limp():
-                    self._repeat(lambda: goes_on() and panel.reading.held, self._guiding.keep_up)
+                self._guide(self._guiding, lambda: goes_on() and panel.reading.held)
             elif panel.reading.held:
                 self._move(self._kinematics, panel, goes_on)
             time.sleep(TICK)
+
+    def _guide(self, guiding: Guiding, goes_on: Callable[[], bool]) -> None:
+        def is_wanted() -> bool:
+            # The guard watches the state only during motion that it commands.
+            if time.monotonic() - self._state_heard > self._settings.timeout:
+                raise UserError("the arm's state fell silent")
+            return goes_on()
+
+        with guiding.limp():
+            self._repeat(is_wanted, guiding.keep_up)
 
     def _move(self, kinematics: Kinematics, panel: Panel, goes_on: Callable[[], bool]) -> None:
         settings, limits = self._settings, self._guard.limits()
@@ -170,4 +180,4 @@ class Pilot:
         self._kinematics = kinematics
 
     def _on_state(self, state: RobotState) -> None:
-        self._state = state
+        self._state, self._state_heard = state, time.monotonic()

@@ -94,7 +94,7 @@ class Follow:
     def __init__(self, kinematics: Kinematics, limits: Limits) -> None:
         self._kinematics, self._walls = kinematics, Walls(kinematics, limits)
         self._full_speed = limits.speed * limits.joint_speed * kinematics.velocity_limits.min()
-        self._speed = min(CATCH_UP_SPEED, self._full_speed)
+        self._in_step = False
         self._reference: Array | None = None
 
     def path(self, leader: Array, joints: Array, elapsed: float) -> Array:
@@ -109,6 +109,7 @@ class Follow:
                     f"{worst + 1}. Bring every joint within {np.degrees(MAX_GAP):.0f}"
                 )
             self._reference, elapsed = joints, 0.0
+        self._in_step = abs(gap[worst]) < (MAX_GAP if self._in_step else IN_STEP)
         goal = np.clip(
             joints + gap, kinematics.lower + LIMIT_MARGIN, kinematics.upper - LIMIT_MARGIN
         )
@@ -116,13 +117,12 @@ class Follow:
         lead = np.abs(self._reference - joints).max()
         if np.abs(ahead - joints).max() <= max(JOINT_LEASH, lead):
             self._reference = ahead
-        if abs(gap[worst]) < IN_STEP:
-            self._speed = self._full_speed
         return np.array([self._reference, *(self._toward(self._reference, goal, t) for t in TIMES)])
 
     def _toward(self, start: Array, goal: Array, seconds: float) -> Array:
         kinematics, step = self._kinematics, goal - start
-        joints = start + step * min(1.0, self._speed * seconds / max(np.abs(step).max(), 1e-9))
+        speed = self._full_speed if self._in_step else min(CATCH_UP_SPEED, self._full_speed)
+        joints = start + step * min(1.0, speed * seconds / max(np.abs(step).max(), 1e-9))
         pose = kinematics.base_from_tcp(joints)
         confined = self._walls.confine(pose, kinematics.base_from_tcp(start))
         if np.array_equal(confined, pose):
