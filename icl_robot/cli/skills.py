@@ -1,4 +1,4 @@
-"""The verbs that teach a skill and run it: record, recording and run."""
+"""The verbs that teach a skill and run it: record and run."""
 
 import argparse
 import contextlib
@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from icl_robot.cli import options
+from icl_robot.cli.episodes import print_kept, print_warnings
 from icl_robot.errors import UserError
 
 if TYPE_CHECKING:
@@ -26,11 +27,6 @@ def add_verbs(verbs: Any) -> None:
     ending.add_argument("--teacher", action="store_true", help="let the simulator's teacher do it")
     parser.set_defaults(verb=record)
 
-    parser = verbs.add_parser("recording", help="end a recording that was left running")
-    parser.add_argument("ending", choices=["keep", "discard"])
-    options.add_graph_choice(parser)
-    parser.set_defaults(verb=end_recording)
-
     parser = verbs.add_parser("run", help="do a skill; Ctrl-C stops the arm")
     parser.add_argument("skill", type=options.text)
     options.add_graph_choice(parser)
@@ -49,7 +45,7 @@ def record(arguments: argparse.Namespace) -> int:
             episode, warning = teach(client, arguments.skill, seed=0)
         else:
             episode, warning = _record_person(client, arguments.skill, arguments.duration)
-        _print_kept(episode, warning)
+        print_kept(episode, warning)
         # Studying it now shows a useless demonstration while the table is still set for another.
         try:
             client.memory.context(arguments.skill)
@@ -62,7 +58,7 @@ def _record_person(
     client: "Client", skill: str, duration: float | None
 ) -> tuple["EpisodeInfo", str]:
     try:
-        client.recorder.start(skill)
+        print_warnings(client.recorder.start(skill))
         if duration is None:
             print("Recording. Enter keeps it, and Ctrl-C discards it.", flush=True)
             sys.stdin.readline()
@@ -74,21 +70,6 @@ def _record_person(
             client.recorder.discard()
         raise
     return client.recorder.keep()
-
-
-def end_recording(arguments: argparse.Namespace) -> int:
-    with options.connect(arguments) as client:
-        if arguments.ending == "keep":
-            _print_kept(*client.recorder.keep())
-        else:
-            client.recorder.discard()
-    return 0
-
-
-def _print_kept(episode: "EpisodeInfo", warning: str) -> None:
-    print(f"Kept {episode.id}: {episode.duration:.1f} s", flush=True)
-    if warning:
-        print(f"warning: {warning}", file=sys.stderr)
 
 
 def run(arguments: argparse.Namespace) -> int:

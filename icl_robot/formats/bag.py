@@ -6,6 +6,7 @@ import struct
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,7 +21,7 @@ from rosbags.typesys import Stores, get_typestore
 from zstandard import ZstdError
 
 from icl_robot.errors import UserError
-from icl_robot.formats.files import write_atomically
+from icl_robot.formats.files import write_atomically, writing
 
 DATA_FILE = "episode.mcap"
 METADATA_FILE = "metadata.yaml"
@@ -62,18 +63,23 @@ class Entry:
 
 
 class BagWriter:
-    """Holds a lock on its file until ``close``, by which others know that it is alive."""
+    """Holds a lock on its file until ``close``, by which others know that it is alive.
+
+    A write that fails ends the bag as a crash would: whatever followed it could not be read.
+    """
 
     def __init__(self, folder: Path) -> None:
-        try:
+        with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            self._file = (folder / DATA_FILE).open("xb")
-        except OSError as error:
-            raise UserError(f"cannot start a recording in {folder}: {error}") from error
+            try:
+                self._file = (folder / DATA_FILE).open("xb")
+            except FileExistsError as error:
+                raise UserError(f"cannot start a recording in {folder}: it has one") from error
         fcntl.flock(self._file, fcntl.LOCK_EX)
         self._folder = folder
         self._writer = Writer(self._file, chunk_size=CHUNK_BYTES)
-        self._writer.start(profile="ros2")
+        with self._writing():
+            self._writer.start(profile="ros2")
         self._schemas: dict[str, int] = {}
         self._channels: dict[tuple[str, str], int] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -91,24 +97,38 @@ class BagWriter:
             self._channels[key] = self._writer.register_channel(
                 entry.topic, "cdr", self._schemas[entry.kind], {"offered_qos_profiles": ""}
             )
-        self._writer.add_message(self._channels[key], entry.time, entry.data, entry.time)
+        with self._writing():
+            self._writer.add_message(self._channels[key], entry.time, entry.data, entry.time)
         self._counts[key] += 1
         self._span = (self._span[0] if self._span else entry.time, entry.time)
 
     def flush(self) -> None:
-        self._file.flush()
-        if time.monotonic() - self._synced >= SYNC_PERIOD:
-            os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
+        with self._writing():
+            self._file.flush()
+            if time.monotonic() - self._synced >= SYNC_PERIOD:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
 
     def close(self) -> None:
         if self._file.closed:
             return
-        with self._file:
+        with self._writing(), self._file:
             self._writer.finish()
             self._file.flush()
             os.fsync(self._file.fileno())
             write_atomically(self._folder / METADATA_FILE, yaml.safe_dump(self._summary()).encode())
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        if self._file.closed:
+            raise UserError(f"the recording {self._folder} has ended")
+        with writing(self._folder):
+            try:
+                yield
+            except OSError:
+                with suppress(OSError):
+                    self._file.close()
+                raise
 
     def _summary(self) -> dict[str, Any]:
         first, last = self._span or (0, 0)

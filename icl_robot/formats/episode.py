@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,12 @@ _FrameKey = tuple[Path, _Parts, float | None]
 class EpisodeWriter:
     """Spools observations into the new bag folder ``path``. Use it in a ``with``, or close it."""
 
-    def __init__(self, path: Path, joint_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: Path, joint_names: Sequence[str] = (), base_frame: str = "base_link"
+    ) -> None:
         self.path, self.count = Path(path), 0
         self._bag = BagWriter(self.path)
-        self._joint_names = joint_names
+        self._joint_names, self._base_frame = joint_names, base_frame
         self._topics: dict[str, str] = {}
         self._stamp = 0.0
 
@@ -42,13 +45,16 @@ class EpisodeWriter:
             raise UserError(f"the stamps go backwards, from {self._stamp} to {observation.stamp}")
         if self.count >= MAX_OBSERVATIONS:
             raise UserError(f"a recording holds at most {MAX_OBSERVATIONS} observations")
-        parts, cameras = messages.state_messages(observation, self._joint_names), {}
+        parts = messages.state_messages(observation, self._joint_names, self._base_frame)
+        cameras = {}
         for name, frame in observation.frames.items():
             topic = self._topic(name)
             own_stamp = None if frame.stamp is None else float(frame.stamp)
             cameras[name] = {"topic": topic, "stamp": own_stamp}
             stamp = observation.stamp if own_stamp is None else own_stamp
-            drawn = messages.frame_messages(frame, stamp, topic.rpartition("/")[2])
+            drawn = messages.frame_messages(
+                frame, stamp, topic.rpartition("/")[2], self._base_frame
+            )
             parts |= {f"{topic}/{part}": message for part, message in drawn.items()}
         head = {
             "version": EPISODE_VERSION,
@@ -107,16 +113,15 @@ def close_episode(path: Path) -> None:
         return
     draft = path / ".repair"
     shutil.rmtree(draft, ignore_errors=True)
-    writer = BagWriter(draft)
     try:
-        for _, entries in _groups(path):
-            for entry in entries:
-                writer.add(entry)
+        with closing(BagWriter(draft)) as writer:
+            for _, entries in _groups(path):
+                for entry in entries:
+                    writer.add(entry)
+        for name in (bag.DATA_FILE, bag.METADATA_FILE):
+            move(draft / name, path / name)
     finally:
-        writer.close()
-    for name in (bag.DATA_FILE, bag.METADATA_FILE):
-        move(draft / name, path / name)
-    draft.rmdir()
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _groups(path: Path) -> Iterator[tuple[dict[str, Any], list[Entry]]]:

@@ -1,8 +1,26 @@
 """File changes that a crash leaves either done or not begun."""
 
+import errno
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from icl_robot.errors import UserError
+
+
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """Turns the system's errors into ones that say what to do."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(
+                f"the disk that holds {place} is full; make room, as with `icl-robot delete`"
+            ) from error
+        raise UserError(f"cannot use {place}: {error}") from error
 
 
 def write_atomically(path: Path, data: bytes) -> None:

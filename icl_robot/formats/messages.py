@@ -14,7 +14,6 @@ from icl_robot.formats.images import metres_from_millimetres, millimetres_from_m
 from icl_robot.geometry.poses import Array, pose_from_quaternion, quaternion_of
 
 JPEG_QUALITY = 95
-BASE_FRAME = "base_link"
 COLOR, INFO, POSE = "color/compressed", "camera_info", "pose"
 DEPTH_PNG, DEPTH_FLOAT = "depth/compressedDepth", "depth"
 
@@ -42,9 +41,11 @@ def nanoseconds(stamp: float) -> int:
     return round(stamp * 1e9)
 
 
-def state_messages(observation: Observation, joint_names: Sequence[str]) -> dict[str, Any]:
+def state_messages(
+    observation: Observation, joint_names: Sequence[str], base_frame: str
+) -> dict[str, Any]:
     """By topic, for each field that the observation has."""
-    header, messages = _header(observation.stamp, BASE_FRAME), {}
+    header, messages = _header(observation.stamp, base_frame), {}
     for field, topic in STATE_TOPICS.items():
         value = getattr(observation, field)
         if value is None:
@@ -79,7 +80,9 @@ def state_value(field: str, message: Any) -> Any:
     return message.data.reshape(-1, 7) if field == "capsules" else message.data
 
 
-def frame_messages(frame: CameraFrame, stamp: float, frame_id: str) -> dict[str, Any]:
+def frame_messages(
+    frame: CameraFrame, stamp: float, frame_id: str, base_frame: str
+) -> dict[str, Any]:
     """By topic, relative to the camera's."""
     header, (height, width) = _header(stamp, frame_id), frame.depth.shape
     whole = make(
@@ -94,7 +97,7 @@ def frame_messages(frame: CameraFrame, stamp: float, frame_id: str) -> dict[str,
         )
     }  # fmt: skip
     if frame.base_from_camera is not None:
-        messages[POSE] = _pose_message(frame.base_from_camera, _header(stamp, BASE_FRAME))
+        messages[POSE] = _pose_message(frame.base_from_camera, _header(stamp, base_frame))
 
     bgr = cv2.cvtColor(np.ascontiguousarray(frame.rgb), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

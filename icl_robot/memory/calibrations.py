@@ -10,7 +10,7 @@ from icl_robot.context.chunk import ActionChunk
 from icl_robot.context.system import SystemModel
 from icl_robot.context.triplet import Triplet
 from icl_robot.errors import UserError
-from icl_robot.formats.files import write_atomically
+from icl_robot.formats.files import write_atomically, writing
 from icl_robot.memory.store import Store
 from icl_robot.probe.calibration import calibrate
 from icl_robot.probe.footage import ProbeRefused
@@ -84,7 +84,8 @@ class Calibrations:
             for name, camera in system.cameras.items()
             if camera.given is None or camera.stale or camera.reference is not None
         }
-        write_atomically(self._path, replace(system, cameras=cameras).to_bytes())
+        with writing(self._path):
+            write_atomically(self._path, replace(system, cameras=cameras).to_bytes())
 
     def calibrate(self, episode_id: str, box: Sequence[float]) -> SystemModel:
         """Puts a stored probe's result in use. A refused probe is deleted, and changes nothing."""

@@ -9,6 +9,7 @@ from icl_robot.context.demo import Demo
 from icl_robot.context.lesson import LESSON_VERSION, Lesson
 from icl_robot.errors import UserError
 from icl_robot.formats.files import write_atomically
+from icl_robot.memory.spool import Label, notice
 from icl_robot.memory.store import EpisodeInfo, Store
 
 
@@ -39,7 +40,8 @@ class LocalMemory(Memory):
         if not episodes:
             known = ", ".join(map(repr, self.store.skills()))
             hint = f"the known skills are {known}" if known else "none has been recorded yet"
-            raise UserError(f"unknown skill {skill!r}; {hint}")
+            waiting = [path for path in self.store.unfinished() if Label.read(path).skill == skill]
+            raise UserError("\n".join([f"unknown skill {skill!r}; {hint}", *map(notice, waiting)]))
         return episodes[-MAX_DEMOS:]
 
     def lesson(self, episode_id: str) -> Lesson:

@@ -12,8 +12,8 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,29 +22,12 @@ from icl_robot.context.observation import Observation
 from icl_robot.errors import UserError
 from icl_robot.formats.bag import is_being_written
 from icl_robot.formats.episode import EpisodeWriter, close_episode, read_episode
-from icl_robot.formats.files import move, write_atomically
+from icl_robot.formats.files import move, write_atomically, writing
+from icl_robot.memory.index import ID, INFO_FILE, STORE_VERSION, EpisodeInfo, ids_in, open_index
+from icl_robot.memory.spool import Label
 
-STORE_VERSION = 1
 KINDS = ("demo", "probe", "attempt")
 MAX_SKILL_LENGTH = 500
-INFO_FILE = "episode.json"
-_ID = re.compile(r"[0-9a-f]{12}")
-_TABLE = """CREATE TABLE IF NOT EXISTS episodes (
-    id TEXT PRIMARY KEY, skill TEXT NOT NULL, created REAL NOT NULL, duration REAL NOT NULL,
-    observations INTEGER NOT NULL, kind TEXT NOT NULL, metadata TEXT NOT NULL)"""
-
-
-@dataclass(frozen=True)
-class EpisodeInfo:
-    """A stored episode. ``created`` is in seconds since 1970, and ``metadata`` is any JSON."""
-
-    id: str
-    skill: str
-    created: float
-    duration: float
-    observations: int
-    kind: str = "demo"
-    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Store:
@@ -63,7 +46,8 @@ class Store:
 
     def unfinished(self) -> list[Path]:
         """Recordings that nobody is writing, and that were neither committed nor discarded."""
-        paths = [self._spool / name for name in _ids(self._spool)]
+        with self._index():
+            paths = [self._spool / name for name in ids_in(self._spool)]
         return sorted(path for path in paths if not is_being_written(path))
 
     def commit(
@@ -79,7 +63,8 @@ class Store:
             path = self._spooled(spool)
             if not path.is_dir():
                 raise UserError(f"there is no recording {path.name} in {self._spool}")
-            shown = read_episode(path).observations
+            plain = {**Label.read(path).metadata, **plain}
+            shown = _trimmed(read_episode(path), plain).observations
             close_episode(path)
             duration = shown[-1].stamp - shown[0].stamp
             info = EpisodeInfo(path.name, skill, time.time(), duration, len(shown), kind, plain)
@@ -108,7 +93,8 @@ class Store:
             if is_being_written(path):
                 raise UserError(f"the recording {path} is still being written")
             if path.exists():
-                shutil.rmtree(path)
+                move(path, self._trash / path.name)  # half a recording must not be left
+                self._empty_trash()
 
     def episodes(self, skill: str | None = None, kind: str | None = "demo") -> list[EpisodeInfo]:
         """Oldest first. None means every skill, or every kind."""
@@ -129,7 +115,9 @@ class Store:
         return self._episodes / self.info(episode_id).id
 
     def read(self, episode_id: str) -> Demo:
-        return read_episode(self.path(episode_id))
+        """Without the idle ends, which only the bag itself still has."""
+        info = self.info(episode_id)
+        return _trimmed(read_episode(self._episodes / info.id), info.metadata)
 
     def cache_folder(self, episode_id: str) -> Path:
         """A place, not yet made, for what can be computed again. It goes with the episode."""
@@ -137,14 +125,14 @@ class Store:
 
     def delete(self, episode_id: str) -> None:
         path = self.path(episode_id)
-        with self._index() as index:
+        with self._index():
             if path.exists():
                 move(path, self._trash / path.name)
-            self._reconcile(index)
+            self._empty_trash()
 
     def _spooled(self, spool: Path | str) -> Path:
         name = Path(spool).name
-        if not _ID.fullmatch(name) or Path(spool) not in (Path(name), self._spool / name):
+        if not ID.fullmatch(name) or Path(spool) not in (Path(name), self._spool / name):
             raise UserError(f"{str(spool)!r} is not a recording in {self._spool}")
         return self._spool / name
 
@@ -160,75 +148,43 @@ class Store:
     @contextmanager
     def _index(self) -> Iterator[sqlite3.Connection]:
         """Locks the store, and yields its index, up to date."""
-        path = self.root / "index.sqlite"
-        try:
+        with writing(self.root):
             self.root.mkdir(parents=True, exist_ok=True)
             with (self.root / "lock").open("a") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                with closing(sqlite3.connect(path)) as index:
-                    version = index.execute("PRAGMA user_version").fetchone()[0]
-                    _check_version(version, self.root)
-                    if not version:
-                        index.executescript(f"{_TABLE}; PRAGMA user_version = {STORE_VERSION}")
-                    self._reconcile(index)
+                with open_index(self.root / "index.sqlite", self._episodes) as index:
+                    self._spool.mkdir(exist_ok=True)
+                    self._trash.mkdir(exist_ok=True)
+                    self._empty_trash()
                     yield index
-        except OSError as error:
-            raise UserError(f"cannot use the store {self.root}: {error}") from error
-        except sqlite3.Error as error:
-            raise UserError(
-                f"cannot use the index {path} ({error}); remove it, and it is rebuilt from the bags"
-            ) from error
 
-    def _reconcile(self, index: sqlite3.Connection) -> None:
-        for folder in (self._episodes, self._spool, self._trash):
-            folder.mkdir(exist_ok=True)
-        present = _ids(self._episodes)
-        indexed = {row[0] for row in index.execute("SELECT id FROM episodes")}
-        with index:
-            for name in indexed - present:
-                index.execute("DELETE FROM episodes WHERE id = ?", (name,))
-            for name in present - indexed:
-                row = _row(self._episodes / name)
-                index.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        for name in _ids(self._trash):
+    def _empty_trash(self) -> None:
+        for name in ids_in(self._trash):
             shutil.rmtree(self._cache / name, ignore_errors=True)
             shutil.rmtree(self._trash / name)
 
 
-def _ids(folder: Path) -> set[str]:
-    return {path.name for path in folder.iterdir() if _ID.fullmatch(path.name)}
-
-
-def _row(bag: Path) -> list[Any]:
-    try:
-        info = json.loads((bag / INFO_FILE).read_bytes())
-        _check_version(info["version"], bag)
-        info |= {"id": bag.name, "metadata": json.dumps(info["metadata"])}
-        return [info[column.name] for column in fields(EpisodeInfo)]
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-        raise UserError(
-            f"cannot read {bag / INFO_FILE} ({error}); repair it, or move its folder elsewhere"
-        ) from error
-
-
-def _check_version(version: int, path: Path) -> None:
-    if version > STORE_VERSION:
-        raise UserError(
-            f"{path} has store format {version}, and this icl_robot reads up to {STORE_VERSION}; "
-            "upgrade icl_robot"
-        )
-
-
-def _checked(skill: str, kind: str, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Returns the metadata as it will be read back."""
-    if kind not in KINDS:
-        raise UserError(f"unknown kind of episode {kind!r}; choose from {', '.join(KINDS)}")
+def check_skill(skill: str, kind: str) -> None:
     if kind != "probe" and not skill.strip():  # one probe serves every skill
         raise UserError("the skill needs a name")
     if len(skill) > MAX_SKILL_LENGTH:
         raise UserError(f"a skill's name has at most {MAX_SKILL_LENGTH} characters")
     if re.search("[\ud800-\udfff]", skill):
         raise UserError(f"the skill's name {skill!r} is not valid Unicode")
+
+
+def _trimmed(demo: Demo, metadata: Mapping[str, Any]) -> Demo:
+    try:
+        return Demo(demo.observations[slice(*metadata.get("span", (0, None)))])
+    except TypeError as error:
+        raise UserError("an episode's metadata reserves `span` for two indices") from error
+
+
+def _checked(skill: str, kind: str, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Returns the metadata as it will be read back."""
+    if kind not in KINDS:
+        raise UserError(f"unknown kind of episode {kind!r}; choose from {', '.join(KINDS)}")
+    check_skill(skill, kind)
     try:
         return dict(json.loads(json.dumps(dict(metadata or {}), allow_nan=False)))
     except (TypeError, ValueError) as error:

@@ -29,8 +29,6 @@ class MemoryNode(Shell):
         self._calibrations = Calibrations(self._store)
         self._announcer = self.create_publisher(msg.Calibration, names.CALIBRATION, qos.LATCHED)
         self._studying = threading.Lock()  # two requests for one skill must not study it twice
-        for path in self._store.unfinished():
-            self.get_logger().warning(f"an unfinished recording is in {path}")
         self.create_service(srv.CommitEpisode, names.COMMIT_EPISODE, self._on_commit)
         self.create_service(srv.ListEpisodes, names.LIST_EPISODES, self._on_list)
         self.create_service(srv.DeleteEpisode, names.DELETE_EPISODE, self._on_delete)

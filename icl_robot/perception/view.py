@@ -104,6 +104,11 @@ class View:
         """Unit descriptors at (N, 2) grid cells."""
         return descriptors.sample(self.features, (cells * self._stride + 0.5) / self._rgb.shape[:2])
 
+    def covers(self, points: Array) -> Array:
+        """Which points (N, 3) are in the whole frame's picture, hidden or not."""
+        pixels, depth = _project(self.frame, points)
+        return ((pixels >= 0) & (pixels < self.frame.depth.shape)).all(axis=-1) & (depth > 0.0)
+
     def gaps(self, points: Array) -> Array:
         """How far behind each point (..., 3) the camera saw a surface; NaN where it saw none.
 
