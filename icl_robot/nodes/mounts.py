@@ -43,8 +43,15 @@ class GivenMount:
         if path and self._stated is not None:
             raise UserError(f"give {camera}.easy_handeye2 or {camera}.mount, not both")
         self._file = read_easy_handeye2(Path(path)) if path else None
+        self._known: tuple[tuple[str, int], CameraModel | None] | None = None
 
     def model(self, optical: str) -> CameraModel | None:
+        key = optical, self._tf.version
+        if self._known is None or self._known[0] != key:
+            self._known = key, self._look_up(optical)
+        return self._known[1]
+
+    def _look_up(self, optical: str) -> CameraModel | None:
         if self._file is not None:
             file = self._file
             mount_from_parent = self._in_mount(file.on_wrist, file.parent)

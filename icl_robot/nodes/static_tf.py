@@ -16,6 +16,7 @@ from icl_robot.geometry.poses import Array, invert, pose_from_quaternion
 from icl_robot.nodes import convert, names, qos
 
 Edge = tuple[str, Array]  # a frame's parent, and parent_from_frame
+TOPIC = "/" + names.TF_STATIC.lstrip("/")  # as in tf2, it is global in any namespace
 
 
 def _message_type() -> Any:
@@ -31,18 +32,28 @@ TFMessage = _message_type()
 
 
 class StaticTf:
-    """The tree that others publish. What this node publishes is no part of it."""
+    """The tree that others publish. What this node publishes is no part of it.
+
+    ``version`` rises with every message, so that what is derived from the tree can be kept.
+    """
 
     def __init__(self, node: Node, on_change: Callable[[], None] = lambda: None) -> None:
         self._node, self._on_change = node, on_change
         self._edges: dict[str, Edge] = {}
+        self._roots: dict[str, Edge] = {}
+        self.version = 0
         self._own: list[TransformStamped] = []
         self._own_stamps: list[Any] = []
-        self._publisher = node.create_publisher(TFMessage, names.TF_STATIC, qos.LATCHED)
-        node.create_subscription(TFMessage, names.TF_STATIC, self._on_message, qos.STATIC_TF)
+        self._publisher = node.create_publisher(TFMessage, TOPIC, qos.LATCHED)
+        node.create_subscription(TFMessage, TOPIC, self._on_message, qos.STATIC_TF)
 
     def root_of(self, frame: str) -> Edge:
         """The frame at the top of ``frame``'s tree, and root_from_frame."""
+        if frame not in self._roots:
+            self._roots[frame] = self._walk(frame)
+        return self._roots[frame]
+
+    def _walk(self, frame: str) -> Edge:
         pose, visited = np.eye(4), {frame}
         while frame in self._edges and self._edges[frame][0] not in visited:
             frame, parent_from_child = self._edges[frame]
@@ -79,6 +90,8 @@ class StaticTf:
             if usable and edge.header.stamp not in self._own_stamps:
                 parent, child = edge.header.frame_id.lstrip("/"), edge.child_frame_id.lstrip("/")
                 self._edges[child] = parent, pose_from_quaternion(xyz, xyzw)
+        self._roots.clear()
+        self.version += 1
         self._on_change()
 
 
