@@ -1,5 +1,6 @@
 """The parts of the policy that need no camera."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -114,3 +115,34 @@ def test_the_way_between_steps_rises_over_a_tall_thing():
         placements = place(lesson, {0: unmoved, 1: target}, {}, tower)
         path = Route(lesson, placements, tower).between(0, 1)[0].base_from_tcp[:, :3, 3]
         assert path[np.linalg.norm(path[:, :2] - tower[0, :2], axis=1) < 0.04, 2].min() > 0.24
+
+
+def slab(low, high):
+    return (
+        np.mgrid[tuple(slice(a, b, 0.005) for a, b in zip(low, high, strict=True))].reshape(3, -1).T
+    )
+
+
+def way_past(cloud, lesson=None):
+    lesson, moved = lesson or pick_and_place(), planar_pose(0.0, (0.0, 0.2, 0.0))
+    placements = place(lesson, {0: [Match(np.eye(4), 1.0)], 1: [Match(moved, 1.0)]}, {}, NO_CLOUD)
+    return Route(lesson, placements, cloud).between(0, 1)[0]
+
+
+def test_a_wide_load_clears_what_the_hand_alone_would_miss():
+    lesson, post = pick_and_place(), slab((0.58, 0.09, 0.0), (0.6, 0.11, 0.2))
+    plank = slab((0.25, -0.11, 0.0), (0.55, -0.09, 0.02))
+    anchor = replace(lesson.steps[0].anchor, points=plank, weights=np.ones(len(plank)))
+    laden = replace(lesson, steps=(replace(lesson.steps[0], anchor=anchor), lesson.steps[1]))
+    assert way_past(post).base_from_tcp[:, 2, 3].max() < 0.18
+    path = way_past(post, laden).base_from_tcp[:, :3, 3]
+    assert path[np.abs(path[:, 1] - 0.1) < 0.02, 2].min() > 0.2 + 0.03
+
+
+def test_what_cannot_be_passed_is_named_but_stray_points_are_not():
+    wall = slab((0.3, 0.09, 0.0), (0.6, 0.1, 0.7))
+    assert abs(way_past(wall).obstacle[1] - 0.09) < 0.01
+    strays = np.random.default_rng(0).uniform((0.3, -0.1, 0.0), (0.6, 0.3, 0.5), (300, 3))
+    assert way_past(strays).obstacle is None
+    beside_the_goal = slab((0.49, 0.39, 0.0), (0.51, 0.41, 0.14))
+    assert way_past(beside_the_goal).obstacle[1] > 0.38

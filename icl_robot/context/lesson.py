@@ -15,6 +15,9 @@ from icl_robot.geometry.poses import Array
 LESSON_VERSION = 1
 """Rises whenever a demo would give another lesson, which outdates cached ones."""
 
+LIFTED = 0.02
+"""A grasped thing that rises less is a drawer, a door or a slider."""
+
 StepKind = Literal["grasp", "release", "touch", "shape"]
 
 
@@ -65,6 +68,13 @@ class Lesson:
 
     def command_before(self, number: int) -> float:
         return self.steps[number - 1].command if number else self.start_command
+
+    def is_guided(self, number: int) -> bool:
+        """Whether the step grasps a thing that is then moved without being lifted."""
+        later = self.steps[number + 1 :]
+        end = later[0].index + 1 if later else None
+        heights = self.base_from_tcp[self.steps[number].index : end, 2, 3]
+        return self.steps[number].kind == "grasp" and bool(heights.max() - heights[0] < LIFTED)
 
     def dwell(self, number: int) -> float:
         """Seconds for which the tool rests at a step, to within a millimetre or two."""

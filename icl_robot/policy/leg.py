@@ -52,6 +52,7 @@ class Leg:
         samples: (N,) the place in the demo that each pose stands for.
         command: The gripper's width on the way.
         step: The number of the step at its end, if there is one.
+        obstacle: (3,) a point of something on the way to the next stop that cannot be cleared.
     """
 
     times: Array
@@ -59,6 +60,7 @@ class Leg:
     samples: Array
     command: float
     step: int | None
+    obstacle: Array | None = None
 
     @classmethod
     def timed(

@@ -2,24 +2,36 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from icl_robot.context.lesson import Lesson
 from icl_robot.geometry.poses import Array
 from icl_robot.perception.scene import Scene
 from icl_robot.perception.search import Match, NotFound, find
 from icl_robot.policy.leg import Leg
+from icl_robot.policy.obstacles import Hand, remembered
 from icl_robot.policy.placing import Placement, place
 from icl_robot.policy.route import Route
 
 
+class Blocked(Exception):
+    """No clear way leads to the next stop."""
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """``placements`` stop short of a thing that an earlier step has yet to bring into view."""
+    """``placements`` stop short of a thing that an earlier step has yet to bring into view.
+
+    ``cloud`` is the scene at the start, and ``obstacles`` is the scene as it was last seen.
+    """
 
     lesson: Lesson
     matches: dict[int, list[Match]]
     found_in: dict[int, Scene]
     placements: dict[int, Placement]
     cloud: Array
+    obstacles: Array
+    hand: Hand
 
     @classmethod
     def make(cls, lesson: Lesson, scene: Scene) -> "Plan":
@@ -30,7 +42,14 @@ class Plan:
             if step.anchor is not None and not step.appears_late
         }
         placements = place(lesson, matches, {}, scene.cloud)
-        return cls(lesson, matches, dict.fromkeys(matches, scene), placements, scene.cloud)
+        now = scene.observation
+        assert now.base_from_tcp is not None
+        hand = Hand.of(scene.capsules, now.base_from_tcp, now.gripper_width)
+        found_in, obstacles = dict.fromkeys(matches, scene), remembered(np.empty((0, 3)), scene)
+        return cls(lesson, matches, found_in, placements, scene.cloud, obstacles, hand)
+
+    def seeing(self, scene: Scene) -> "Plan":
+        return replace(self, obstacles=remembered(self.obstacles, scene))
 
     def revised(self, goal: int, scene: Scene) -> "Plan":
         """After looking again for the thing of step ``goal``. Earlier steps stay as they were."""
@@ -39,7 +58,10 @@ class Plan:
             matches = matches | {goal: _find(self.lesson, goal, scene)}
         done = {number: placed for number, placed in self.placements.items() if number < goal}
         placements = place(self.lesson, matches, done, self.cloud)
-        return Plan(self.lesson, matches, self.found_in | {goal: scene}, placements, self.cloud)
+        found_in = self.found_in | {goal: scene}
+        return replace(
+            self.seeing(scene), matches=matches, found_in=found_in, placements=placements
+        )
 
     def shifted(self, goal: int, offset: Array) -> "Plan":
         done = {number: placed for number, placed in self.placements.items() if number < goal}
@@ -48,7 +70,7 @@ class Plan:
 
     @property
     def route(self) -> Route:
-        return Route(self.lesson, self.placements, self.cloud)
+        return Route(self.lesson, self.placements, self.obstacles, self.hand)
 
     def stop_after(self, origin: int | None) -> int:
         """The next step that works on something, or ``len(steps)`` for the demo's end."""
@@ -66,6 +88,21 @@ class Plan:
         if goal in self.placements:
             return self.route.between(origin, goal)
         return [self.route.departure(origin, goal)]
+
+    def checked(self, legs: list[Leg], goal: int) -> list[Leg]:
+        """Raises ``Blocked`` unless the legs, which lead to ``goal``, are clear."""
+        if (obstacle := legs[0].obstacle) is not None:
+            where = ", ".join(f"{value:.2f}" for value in obstacle)
+            raise Blocked(
+                f"something at ({where}) m is in the way to {self.name_of(goal)}, "
+                "and the hand cannot pass over it"
+            )
+        return legs
+
+    def name_of(self, goal: int) -> str:
+        return (
+            "the demo's last pose" if goal == len(self.lesson.steps) else self.lesson.describe(goal)
+        )
 
 
 def _find(lesson: Lesson, number: int, scene: Scene) -> list[Match]:

@@ -15,7 +15,7 @@ from icl_robot.perception.tracking import has_moved
 from icl_robot.policy.gripper import EMPTY_WIDTH, SMALLEST_SWING
 from icl_robot.policy.holding import seen_in_hand
 from icl_robot.policy.leg import CHUNK_TIMES, Leg, separation
-from icl_robot.policy.plan import Plan
+from icl_robot.policy.plan import Blocked, Plan
 from icl_robot.policy.route import APPROACH, DEPARTURE
 
 GRASP_TRIES = 3
@@ -57,7 +57,10 @@ class Run:
     def __init__(self, plan: Plan, observation: Observation) -> None:
         self.plan, self._now = plan, observation
         self.goal = plan.stop_after(None)
-        self.legs = plan.route.joining(self._tool, None, self.goal)
+        self.legs = plan.checked(plan.route.joining(self._tool, None, self.goal), self.goal)
+        # Later ways are checked as they come, since each step changes the scene.
+        if plan.lesson.steps[self.goal].kind == "grasp":
+            plan.checked(plan.legs_after(self.goal), plan.stop_after(self.goal))
         self.clock, self.progress = 0.0, 0.0
         self.ending: ActionChunk | None = None
         self._command = plan.lesson.start_command
@@ -70,7 +73,7 @@ class Run:
                 return next(self._steps)
             except StopIteration:
                 self.ending = ActionChunk.ended(Status.DONE, "every step is done", 1.0)
-            except (_Failure, NotFound) as error:
+            except (_Failure, NotFound, Blocked) as error:
                 self.ending = ActionChunk.ended(Status.FAILED, str(error), self.progress)
             except BaseException:
                 self.ending = ActionChunk.ended(Status.FAILED, "an error ended the run")
@@ -103,8 +106,9 @@ class Run:
             else:
                 if self.goal == len(self._lesson.steps):
                     return
-                self.legs = self.plan.legs_after(self.goal)
-                self.goal, self.clock = self.plan.stop_after(self.goal), 0.0
+                self.plan = plan = self.plan.seeing(Scene(self._now))
+                origin, self.goal, self.clock = self.goal, plan.stop_after(self.goal), 0.0
+                self.legs = plan.checked(plan.legs_after(origin), self.goal)
 
     def _reach_goal(self) -> Steps:
         while self.legs:
@@ -229,6 +233,7 @@ class Run:
                 if self._now.stamp >= until:
                     raise
         legs = self.plan.route.joining(self._tool, self.plan.stop_before(self.goal), self.goal)
+        self.plan.checked(legs, self.goal)
         # The gripper may have been set on the way already, and must not be undone.
         done = [n for n, leg in enumerate(legs) if leg.command == self._command]
         self.legs = [
@@ -245,9 +250,7 @@ class Run:
         return leg.sample_at(self.clock) / (len(self._lesson.times) - 1)
 
     def _activity(self) -> str:
-        if self.goal == len(self._lesson.steps):
-            return "the demo's last pose"
-        return self._lesson.describe(self.goal)
+        return self.plan.name_of(self.goal)
 
     def _holding_at(self, place: Array, verb: str) -> ActionChunk:
         return self._chunk(np.repeat(place[None], len(CHUNK_TIMES), axis=0), verb)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from icl_robot.context.demo import Demo
-from icl_robot.context.lesson import Lesson, Step
+from icl_robot.context.lesson import LIFTED, Lesson, Step
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array, invert, transform_points
 from icl_robot.policy.gripper import EMPTY_WIDTH, Swing, find_swings, is_squeezing
@@ -14,7 +14,6 @@ from icl_robot.policy.sites import Distance, Footage, at_fingertips, beneath, be
 from icl_robot.policy.touches import CONTACT, Touch, clearances, find_touches
 
 MAX_STEPS = 200
-LIFTED = 0.02
 _REACH = 0.07
 _BESIDE = 0.05
 _SAME_THING = 0.035

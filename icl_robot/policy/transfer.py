@@ -16,7 +16,7 @@ from icl_robot.perception.search import NotFound
 from icl_robot.policy.base import Policy
 from icl_robot.policy.gripper import EMPTY_WIDTH, is_squeezing
 from icl_robot.policy.leg import PERIOD
-from icl_robot.policy.plan import Plan
+from icl_robot.policy.plan import Blocked, Plan
 from icl_robot.policy.run import Run
 from icl_robot.policy.study import study
 
@@ -75,7 +75,7 @@ class Transfer(Policy):
                 continue
             try:
                 return Run(Plan.make(lesson, scene), observation)
-            except NotFound as error:
+            except (NotFound, Blocked) as error:
                 reasons.append(str(error))
         return ActionChunk.ended(Status.REFUSED, reasons[0])
 
