@@ -21,6 +21,7 @@ from rosbags.highlevel import AnyReader
 from icl_robot.context.lesson import Lesson, Step
 from icl_robot.context.observation import CameraFrame, Observation
 from icl_robot.errors import UserError
+from icl_robot.evaluation import small_disk
 from icl_robot.formats import episode
 from icl_robot.formats.episode import EpisodeWriter, close_episode, read_episode
 from icl_robot.geometry.poses import look_at
@@ -60,9 +61,9 @@ def record(path, count=3, side=64):
     return path
 
 
-def run_python(code, *arguments):
+def run_python(code, *arguments, prefix=()):
     prelude = "import os, sys; from pathlib import Path; from test_store import *\n"
-    command = [sys.executable, "-c", prelude + code, *map(str, arguments)]
+    command = [*prefix, sys.executable, "-c", prelude + code, *map(str, arguments)]
     return subprocess.run(command, cwd=Path(__file__).parent, timeout=120).returncode
 
 
@@ -322,3 +323,33 @@ def test_an_unknown_skill_lists_the_known_ones(tmp_path):
     memory.store.add("wipe", map(observation, range(2)))
     with pytest.raises(UserError, match=r"'pour'.*'wipe'"):
         memory.context("pour")
+
+
+def fill_the_disk(disk):
+    """Runs where ``disk`` is a small file system of its own."""
+    kept = Store(disk / "store")
+    first, second = (kept.add("pour", map(observation, range(2))) for _ in range(2))
+    (disk / "room").write_bytes(bytes(10_000_000))
+    writer = EpisodeWriter(kept.spool_path())
+    with pytest.raises(UserError, match="is full"):
+        for index in range(1000):
+            writer.write(observation(index, 256))
+    with pytest.raises(UserError, match="is full"):
+        kept.commit("pour", writer.path)
+    (kept.root / "index.sqlite").write_bytes(b"")
+    with pytest.raises(OSError, match="No space"):
+        (disk / "rest").write_bytes(bytes(8_000_000))
+    assert len(Store(kept.root).episodes()) == 2
+    kept.delete(first.id)
+    (disk / "room").unlink()
+    writer.close()
+    info = kept.commit("pour", writer.path)
+    assert kept.episodes("pour") == [second, info] and info.observations == writer.count > 5
+    assert_other_readers_open(kept.path(info.id), writer.count)
+
+
+def test_a_full_disk_keeps_what_was_written(tmp_path):
+    if reason := small_disk.why_impossible():
+        pytest.skip(reason)
+    code = "fill_the_disk(Path(sys.argv[1]))"
+    assert run_python(code, tmp_path, prefix=small_disk.on_small_disk(tmp_path)) == 0

@@ -16,12 +16,12 @@ from icl_robot.memory.review import review
 from icl_robot.memory.store import Store, check_skill
 from icl_robot.memory.unfinished import Spool
 from icl_robot.msg import Episode, Move
-from icl_robot.nodes import calls, names, remote_recorder
+from icl_robot.nodes import names, remote_recorder
 from icl_robot.nodes.graph import default_store
 from icl_robot.nodes.observations import ObservationStream, Snapshot
 from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.recording import Recording, open_writer
-from icl_robot.nodes.remote_memory import RemoteMemory, episode_message
+from icl_robot.nodes.remote_memory import RemoteMemory, episode_message, insist
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.srv import CommitEpisode, DeleteEpisode, KeepRecording, ListEpisodes, StartRecording
 
@@ -149,7 +149,7 @@ class RecorderNode(Shell):
         def commit() -> Episode:
             request = CommitEpisode.Request(skill=skill, spool_name=name, moves=moves)
             try:
-                return calls.call(self._committer, request, PATIENCE).episode
+                return insist(self._committer, request).episode
             except UserError:
                 # The store's lock waits out a long commit, and it knows if the answer was lost.
                 for info in self._store.episodes(skill, kind=None):

@@ -1,8 +1,11 @@
 """The memory node's client, with the in-process memory's interface."""
 
 import array
+import threading
+from typing import Any
 
 import numpy as np
+from rclpy.client import Client
 from rclpy.node import Node
 
 from icl_robot import msg, srv
@@ -10,6 +13,7 @@ from icl_robot.context.chunk import ActionChunk
 from icl_robot.context.context import Context
 from icl_robot.context.lesson import Lesson
 from icl_robot.context.system import SystemModel
+from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array
 from icl_robot.memory.calibrations import Move
 from icl_robot.memory.local import Memory
@@ -17,6 +21,27 @@ from icl_robot.memory.store import EpisodeInfo
 from icl_robot.nodes import calls, convert, names
 
 STUDY_TIMEOUT = 300.0  # the first request for a skill computes its features
+REPEAT = 1.5  # seconds after which a request is taken to be lost
+
+
+def insist(client: Client, request: Any, timeout: float = 30.0) -> Any:
+    """``calls.call`` for a request that does no harm twice.
+
+    A killed node's services linger in the graph, and swallow requests until its successor's match.
+    """
+    if not client.wait_for_service(calls.DISCOVERY_TIMEOUT):
+        raise UserError(f"nothing serves /{client.srv_name}. Is the graph up?")
+    answered, sent = threading.Event(), []
+    while not answered.is_set() and len(sent) * REPEAT < timeout:
+        sent.append(client.call_async(request))
+        sent[-1].add_done_callback(lambda _: answered.set())
+        answered.wait(REPEAT)
+    response = next((future.result() for future in sent if future.done()), None)
+    if response is None:
+        raise UserError(f"/{client.srv_name} did not answer within {timeout:.0f} s")
+    if not response.success:
+        raise UserError(response.message)
+    return response
 
 
 class RemoteMemory(Memory):
@@ -37,7 +62,7 @@ class RemoteMemory(Memory):
         )
 
     def calibration(self) -> SystemModel:
-        return SystemModel.from_bytes(calls.call(self._get, srv.GetCalibration.Request()).model)
+        return SystemModel.from_bytes(insist(self._get, srv.GetCalibration.Request()).model)
 
     def calibrate(self, episode_id: str, box: Array) -> SystemModel:
         request = srv.Calibrate.Request(episode_id=episode_id, box=convert.floats(box))

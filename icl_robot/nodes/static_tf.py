@@ -16,7 +16,6 @@ from icl_robot.geometry.poses import Array, invert, pose_from_quaternion
 from icl_robot.nodes import convert, names, qos
 
 Edge = tuple[str, Array]  # a frame's parent, and parent_from_frame
-TOPIC = "/" + names.TF_STATIC.lstrip("/")  # as in tf2, it is global in any namespace
 
 
 def _message_type() -> Any:
@@ -44,8 +43,8 @@ class StaticTf:
         self.version = 0
         self._own: list[TransformStamped] = []
         self._own_stamps: list[Any] = []
-        self._publisher = node.create_publisher(TFMessage, TOPIC, qos.LATCHED)
-        node.create_subscription(TFMessage, TOPIC, self._on_message, qos.STATIC_TF)
+        self._publisher = node.create_publisher(TFMessage, names.TF_STATIC, qos.LATCHED)
+        node.create_subscription(TFMessage, names.TF_STATIC, self._on_message, qos.STATIC_TF)
 
     def root_of(self, frame: str) -> Edge:
         """The frame at the top of ``frame``'s tree, and root_from_frame."""

@@ -92,7 +92,7 @@ def test_a_camera_without_depth_is_named_to_whoever_waits_for_it(start_nodes, li
 def test_a_calibration_is_taken_from_tf_or_an_easy_handeye2_file(
     start_nodes, listen, until, tmp_path
 ):
-    preset, path = load_preset("ur5e"), tmp_path / "hand.calib"
+    preset, path = load_preset("ur5e", "robotiq_2f_85"), tmp_path / "hand.calib"
     path.write_text(
         "parameters: {calibration_type: eye_in_hand, robot_effector_frame: flange,"
         " tracking_base_frame: camera_link}\n"
@@ -131,7 +131,7 @@ def test_tf_messages_have_the_stock_types_hash(start_nodes):
     hashed = "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"
     with start_nodes() as (client, _):
         StaticTf(client.node)
-        (info,) = client.node.get_publishers_info_by_topic(f"/{names.TF_STATIC}")
+        (info,) = client.node.get_publishers_info_by_topic(names.TF_STATIC)
     assert (info.topic_type, str(info.topic_type_hash)) == ("tf2_msgs/msg/TFMessage", hashed)
 
 
@@ -157,7 +157,7 @@ def test_a_wrist_frame_takes_the_tools_pose_at_its_own_stamp():
 
 
 def test_proprio_reads_joints_by_name_and_the_width_in_metres(start_nodes, listen, until):
-    preset = load_preset("ur5e")
+    preset = load_preset("ur5e", "robotiq_2f_85")
     urdf = write_urdf(ARMS["ur5e"], preset)
     joints = dict(zip(preset.joint_names, preset.home.tolist(), strict=True))
     joints |= {preset.gripper_joint: 0.4, "a_conveyor": 9.0}
