@@ -166,10 +166,10 @@ def test_a_jog_slides_along_a_wall_and_the_table(arm):
     x, y, z = arm.base_from_tcp(arm.preset.home)[:3, 3]
     limits = Limits((-2, -2, -1), (x + 0.03, 2, 2), table_height=z - 0.06)
     poses = jogged(arm, limits, (1, 1, -1, 0, 0, 0), 1.8)
-    assert x + 0.02 < poses[..., 0, 3].max() < x + 0.03
+    assert x + 0.019 < poses[..., 0, 3].max() < x + 0.021
     assert poses[-1, 0, 1, 3] > y + 0.09
     capsules = arm.capsules(arm.solve(poses[-1, -1], arm.preset.home), 0.08)[-4:]
-    assert 0.0 < (capsules[:, 5] - capsules[:, 6]).min() - limits.table_height < 0.004
+    assert 0.0 < capsules[:, 5].min() - limits.table_height < 0.004
 
 
 def test_a_jog_waits_for_an_arm_that_is_held_back(arm):
@@ -208,4 +208,4 @@ def test_a_leader_beyond_a_wall_leaves_the_tool_inside(arm):
     for _ in range(20):
         path = follow.path(leader, joints, STEP)
         joints = path[0]
-    assert all(y + 0.04 < arm.base_from_tcp(point)[1, 3] < y + 0.05 for point in path)
+    assert all(y + 0.039 < arm.base_from_tcp(point)[1, 3] < y + 0.041 for point in path)

@@ -8,7 +8,7 @@ from std_msgs.msg import Bool
 
 from icl_robot.errors import UserError
 from icl_robot.motion.presets import RobotPreset
-from icl_robot.nodes import calls, names, qos
+from icl_robot.nodes import calls, foreign, names, qos
 from icl_robot.nodes.teleop import topics
 
 TIMEOUT = 3.0
@@ -18,15 +18,9 @@ class Guiding:
     """Its calls block, so they must not come from the thread that spins ``node``."""
 
     def __init__(self, node: Node, preset: RobotPreset) -> None:
-        try:
-            from controller_manager_msgs.srv import SwitchController
-        except ImportError as error:
-            raise UserError(
-                "hand-guiding needs the package controller_manager_msgs; source the ROS "
-                "installation that has ros2_control"
-            ) from error
-        self._preset, self._request = preset, SwitchController.Request
-        self._switcher = node.create_client(SwitchController, names.SWITCH_CONTROLLER)
+        kind = foreign.interfaces("controller_manager_msgs.srv").SwitchController
+        self._preset, self._request = preset, kind.Request
+        self._switcher = node.create_client(kind, names.SWITCH_CONTROLLER)
         topic = topics.freedrive(preset.guiding_controller)
         is_ur = preset.family == "ur"
         self._freedrive = node.create_publisher(Bool, topic, qos.reliable(1)) if is_ur else None

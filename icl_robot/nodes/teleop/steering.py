@@ -12,11 +12,12 @@ from scipy.spatial.transform import Rotation
 
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import Array, angle_between, distance_between, make_pose, planar_pose
+from icl_robot.motion.clearance import MARGIN
 from icl_robot.motion.kinematics import LIMIT_MARGIN, Kinematics, UnreachableError
 from icl_robot.motion.limits import Limits
 
 TIMES = 0.11 * np.arange(1, 5)
-WALL_MARGIN = 0.005  # metres, for what the guard's smoothing and the controller add
+WALL_MARGIN = 2 * MARGIN  # the guard's own, and as much for what its smoothing adds
 TABLE_MARGIN = 0.002
 LEASH, TURN_LEASH, JOINT_LEASH = 0.025, 0.12, 0.12  # metres, radians, radians
 MAX_GAP = 0.5  # radians between a leader and the arm, beyond which following does not start
@@ -29,7 +30,9 @@ class Walls:
     def __init__(self, kinematics: Kinematics, limits: Limits) -> None:
         self._limits, preset = limits, kinematics.preset
         finger = preset.finger_capsules + np.array([0, 1, 0, 0, 1, 0, 0]) * preset.max_width / 2
-        hand = np.vstack([preset.palm_capsules, finger, finger * (1, -1, 1, 1, -1, 1, 1)])
+        finger[:, 6] = 0.0  # a fingertip's capsule reaches further than the finger
+        palm = preset.palm_capsules + np.eye(7)[6] * limits.table_clearance * bool(len(finger))
+        hand = np.vstack([palm, finger, finger * (1, -1, 1, 1, -1, 1, 1)])
         self._ends, self._radii = hand[:, :6].reshape(-1, 3), np.repeat(hand[:, 6], 2)
 
     def confine(self, pose: Array, start: Array) -> Array:
