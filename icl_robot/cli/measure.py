@@ -20,6 +20,10 @@ class Suite(NamedTuple):
 SIMULATED = ("robot", "policy", "demos", "episodes", "seed")
 SUITES = {
     "basics": Suite("bowl, stack, button and drawer, in process", SIMULATED),
+    "faults": Suite(
+        "faults, crashes, drivers' quirks and a soak, through the ROS graph",
+        ("robot", "episodes", "seed", "scenarios"),
+    ),
     "graph": Suite("the bowl task through the ROS graph", SIMULATED),
     "photos": Suite("grasps on real RGB-D photographs", ("policy", "episodes", "seed"), ("data",)),
     "probe": Suite(

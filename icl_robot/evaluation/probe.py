@@ -11,7 +11,7 @@ from icl_robot.errors import UserError
 from icl_robot.evaluation import probe_scenarios
 from icl_robot.evaluation.probe_scenarios import Record
 from icl_robot.evaluation.probe_streams import compare_halves
-from icl_robot.evaluation.statistics import Z_95, wilson_interval
+from icl_robot.evaluation.statistics import paired_interval, rate
 from icl_robot.evaluation.workers import load_policy, run_jobs
 
 SCENARIOS = ("accuracy", "biased", "bumps", "changes")
@@ -90,7 +90,7 @@ def _bumps(records: Sequence[Record]) -> dict[str, Any]:
     noticed = [delay is not None and delay <= NOTICE_SECONDS + 1e-6 for delay in delays]
     recovered = _values(bumped, "recovered_mm")
     return {
-        **_rate("bump_noticed", noticed),
+        **rate("bump_noticed", noticed),
         "false_alarms": sum("alarm" in r and r["after_seconds"] is None for r in records),
         "undisturbed_runs": sum(record.get("bumped") is False for record in records),
         "bump_recovered": len(recovered) / len(bumped),
@@ -107,29 +107,15 @@ def _changes(records: Sequence[Record]) -> dict[str, Any]:
         tried = [record["seed"] for record in records if record["condition"] == condition]
         is_control = condition.endswith("_probe")  # the others count a refused probe as a failure
         outcomes = [(condition, seed) in won for seed in (tried if is_control else seeds)]
-        summary |= _rate(f"success_{condition}", outcomes)
+        summary |= rate(f"success_{condition}", outcomes)
         if condition.startswith("after_"):
             baseline = [("unshifted", seed) in won for seed in seeds]
-            summary[f"success_{condition}_difference_interval"] = _paired(outcomes, baseline)
+            summary[f"success_{condition}_difference_interval"] = paired_interval(
+                outcomes, baseline
+            )
     if noticed := [record["shift_noticed"] for record in records if "shift_noticed" in record]:
-        summary |= _rate("shift_noticed", noticed)
+        summary |= rate("shift_noticed", noticed)
     return summary
-
-
-def _paired(outcomes: Sequence[bool], baseline: Sequence[bool]) -> list[float]:
-    """Agresti and Min's 95% interval for a difference of rates on the same seeds."""
-    changes, count = np.subtract(outcomes, baseline, dtype=int), len(outcomes) + 2
-    gained, lost = (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5
-    spread = Z_95 * np.sqrt(gained + lost - (gained - lost) ** 2 / count)
-    return [float(np.clip((gained - lost + side * spread) / count, -1, 1)) for side in (-1, 1)]
-
-
-def _rate(name: str, outcomes: Sequence[bool]) -> dict[str, Any]:
-    return {
-        name: sum(outcomes) / len(outcomes),
-        f"{name}_interval": list(wilson_interval(outcomes)),
-        f"{name}_episodes": len(outcomes),
-    }
 
 
 def _values(records: Sequence[Record], key: str) -> list[float]:

@@ -65,8 +65,8 @@ class Referee:
     def motion(self) -> dict[str, float]:
         """How fast the arm went, and how far its tool was from the newest trajectory's path."""
         errors = []
-        arrivals = [sent["arrival"] for sent in self._sent]
-        for sent, replaced in zip(self._sent, [*arrivals[1:], np.inf], strict=True):
+        arrivals = [*(sent["arrival"] for sent in self._sent), np.inf]
+        for sent, replaced in zip(self._sent, arrivals[1:], strict=True):
             since = (self._times - sent["arrival"]) * sent["scaling"]
             on_it = (since >= sent["times"][0]) & (since <= sent["times"][-1])
             if len(sent["times"]) > 1 and (on_it := on_it & (self._times <= replaced)).any():

@@ -16,8 +16,8 @@ PERIOD = 0.15  # seconds between trajectories; each makes the controller start a
 FOLLOWING = 4  # steps before the ramp
 SLOWEST_SCALING = 0.1
 _GAIN = 0.3  # the share of its distance from the command that a step makes up
-_SAME = 2e-4  # radians
-_SLIPS = np.linspace(-0.08, 0.04, 13)  # seconds by which an arm may trail or lead its trajectory
+_SAME = 5e-4  # radians
+_LAGS = np.linspace(-0.02, 0.12, 15)  # seconds by which an arm may trail its trajectory
 
 
 class Pilot:
@@ -32,7 +32,7 @@ class Pilot:
         self.goal: Course | None = None
         self.scaling = self._sent_scaling = 1.0
         self._sent = Course(_trajectory(np.tile(joints, (5, 1)), STEP), joints, 0.0 * joints)
-        self._goal_time, self._sent_time, self._waited = 0.0, np.inf, np.inf
+        self._goal_time, self._sent_time, self._waited, self._lag = 0.0, np.inf, np.inf, 0.0
 
     @property
     def moving(self) -> bool:
@@ -58,11 +58,18 @@ class Pilot:
         if self.goal is not None:
             self.shield.check(self.goal, min(self._goal_time, self.goal.duration))
 
-    def tracking_error(self, joints: Array) -> Array:
-        """(J,) how far the arm is from the path, wherever along it the arm has got to."""
-        return np.asarray(joints - self._sent.at(self._reached(joints)))
+    def observe(self, joints: Array, age: float) -> Array:
+        """(J,) how far the arm was from the path ``age`` seconds ago, wherever it had got to."""
+        pace = self.scaling or 1.0
+        then = self._sent_time - age * pace
+        if then < 2 * self._step():  # the controller was still joining the trajectory
+            return np.zeros_like(joints)
+        errors = joints - self._sent.at(then - _LAGS * pace)
+        best = (np.linalg.norm(errors, axis=1) + 0.01 * np.abs(_LAGS)).argmin()
+        self._lag = _LAGS[best] * pace
+        return np.asarray(errors[best])
 
-    def renew(self, joints: Array) -> JointCommand | None:
+    def renew(self) -> JointCommand | None:
         """The next trajectory, if one is due."""
         goal, rescaled = self.goal, abs(self.scaling - self._sent_scaling) > 0.1 * self.scaling
         if goal is None or (self._waited < self._period and self.moving and not rescaled):
@@ -73,7 +80,7 @@ class Pilot:
         if np.abs(targets - self._sent.at(self._sent_time + ahead)).max() < _SAME:
             self.goal = goal if self._goal_time < goal.duration else None
             return None
-        points = self._first_points(joints, step)
+        points = self._first_points(step)
         rest = goal.at(np.linspace(self._goal_time + ahead[-1], goal.duration + ahead[-1], 20))
         lengths = np.linalg.norm(np.diff(np.vstack([targets, rest]), axis=0), axis=1)
         for index in range(1, FOLLOWING + 1):
@@ -85,32 +92,27 @@ class Pilot:
             velocity /= max(1.0, excess, self.shield.pace.share(points[-1], velocity))
             before = (points[-1] - points[-2]) / step
             change = velocity - before
-            change /= max(1.0, np.abs(change).max() / (self.shield.pace.acceleration * step))
+            change /= max(1.0, self.shield.pace.strain(points[-1], change / step))
             points.append(points[-1] + step * (before + change))
         trajectory, course = _ramped(points, step)
         self.shield.check(course)
         return self._keep(trajectory, course)
 
-    def brake(self, joints: Array | None) -> JointCommand | None:
-        """A ramp to rest, unless one is under way. ``joints`` is None if they are not known."""
+    def brake(self) -> JointCommand | None:
+        """A ramp to rest, unless one is under way."""
         self.goal, step = None, self._step()
         if self._sent.duration - self._sent_time < step * (len(BRAKING) + 1):
             return None
-        return self._keep(*_ramped(self._first_points(joints, step), step))
+        return self._keep(*_ramped(self._first_points(step), step))
 
     def _step(self) -> float:
         return STEP * max(self.scaling or 1.0, SLOWEST_SCALING)  # a pause may end at full pace
 
-    def _reached(self, joints: Array) -> float:
+    def _first_points(self, step: float) -> list[Array]:
+        """The three control points that go on smoothly from the last trajectory."""
         # The controller starts each trajectory from the arm. If the arm had to make up its lag
         # within the first segment, it would exceed the speed limit there.
-        times = np.maximum(self._sent_time + _SLIPS * (self.scaling or 1.0), 0.0)
-        gaps = np.linalg.norm(self._sent.at(times) - joints, axis=1)
-        return float(times[(gaps + 0.01 * np.abs(_SLIPS)).argmin()])
-
-    def _first_points(self, joints: Array | None, step: float) -> list[Array]:
-        """The three control points that go on smoothly from the last trajectory."""
-        time = self._sent_time if joints is None else self._reached(joints)
+        time = max(self._sent_time - self._lag, 0.0)
         position, velocity, acceleration = (self._sent.at(time, order) for order in range(3))
         middle, bend = position - acceleration * step**2 / 6, acceleration * step**2 / 2
         return [middle - step * velocity + bend, middle, middle + step * velocity + bend]
@@ -118,9 +120,8 @@ class Pilot:
     def _keep(self, trajectory: JointCommand, course: Course) -> JointCommand:
         self._sent, self._sent_scaling, self._sent_time, self._waited = course, self.scaling, 0, 0
         # Without its first point, the controller has twice as long to join it.
-        return JointCommand(
-            trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:], 0.0
-        )
+        times, positions, velocities = trajectory.times, trajectory.positions, trajectory.velocities
+        return JointCommand(times[1:], positions[1:], velocities[1:], 0.0)
 
 
 def _ramped(points: list[Array], step: float) -> tuple[JointCommand, Course]:
@@ -134,6 +135,5 @@ def _trajectory(points: Array, step: float) -> JointCommand:
     """The spline's knots after its start. Three equal points at the end give an exact rest."""
     before, middle, after = points[1:-2], points[2:-1], points[3:]
     times = step * np.arange(1, len(middle) + 1)
-    return JointCommand(
-        times, (before + 4.0 * middle + after) / 6.0, (after - before) / (2 * step), 0.0
-    )
+    positions, velocities = (before + 4.0 * middle + after) / 6.0, (after - before) / (2.0 * step)
+    return JointCommand(times, positions, velocities, 0.0)

@@ -13,7 +13,7 @@ MAX_POINTS = 100
 MIN_LEAD = 0.08  # seconds that the arm gets to reach the first point
 SAMPLE_SPACING = 0.02  # radians between the places where a path is checked
 MAX_SAMPLES = 60  # a longer path is checked more finely as the arm comes to each part
-_HEAD_START = 0.45  # seconds by which the arm may be further along a command than the clock
+_HEAD_START = 0.6  # seconds by which the arm may be further along a command than the clock
 
 
 class Shield:
@@ -75,7 +75,7 @@ def _still_ahead(command: JointCommand, joints: Array, age: float) -> JointComma
     moments = np.clip(np.arange(0.0, max(age, 0.0) + _HEAD_START, 0.01), 0.0, times[-1])
     passing = np.column_stack([np.interp(moments, times, joint) for joint in path.T])
     gaps = np.linalg.norm(passing - joints, axis=1)
-    nearest = moments[gaps <= gaps.min() + 1e-3]
+    nearest = moments[gaps <= gaps.min() + 3e-4]
     times = command.times - nearest[np.abs(nearest - age).argmin()]
     times[-1] = max(times[-1], MIN_LEAD)
     ahead = times >= MIN_LEAD

@@ -7,6 +7,8 @@ import numpy as np
 
 from icl_robot.geometry.poses import Array
 
+TIMEOUT = 0.15  # seconds that a state or a pulse may be missing
+AT_REST = 0.01  # radians a second
 _JUMP = 0.15  # seconds that the clock may gain on the wall at once
 _HELD_UP = 0.08
 _SHOULD_SHOW = 0.003  # radians of commanded motion that any encoder shows
@@ -64,11 +66,7 @@ class Vitals:
 
     def note(self, state: Reading) -> None:
         if self.state is None or (state.joints != self.state.joints).any():
-            self._changed_at, self._changed_stamp, self._setpoint_then = (
-                self.time,
-                state.stamp,
-                None,
-            )
+            self._changed_stamp, self._setpoint_then = state.stamp, None
         self.state = state
 
     def begin(self, owner: str) -> None:
@@ -79,14 +77,10 @@ class Vitals:
         assert self.state is not None
         self._allowed_force = max(self._max_force, self.state.force + _MORE_FORCE)
 
-    def joints(self) -> Array | None:
-        """Where the arm is by now, or None if that is not known."""
-        if self.state is None or self.stale():
-            return None
-        age = self._now - self._changed_stamp
-        if age > self._timeout:  # it stands still, or the driver repeats itself
-            return None if self.state.velocities.any() else self.state.joints
-        return np.asarray(self.state.joints + self.state.velocities * age)
+    @property
+    def age(self) -> float:
+        """Seconds since the joints were last seen to change."""
+        return self._now - self._changed_stamp
 
     def stale(self) -> str:
         if self.state is None:
@@ -102,12 +96,13 @@ class Vitals:
             return f"the {' and the '.join(silent)} fell silent"
         if self.state.force > self._allowed_force:
             return f"the tool met {self.state.force:.0f} N, and max_force is {self._max_force:g}"
-        # A joint_state_publisher goes on with old values under new stamps when its source dies.
-        if self._setpoint_then is None or not np.abs(setpoint - self._setpoint_then).any():
+        return "the arm's joints repeat to the last digit" if self._repeats(setpoint) else ""
+
+    def _repeats(self, setpoint: Array) -> bool:
+        """A joint_state_publisher goes on with old values under new stamps when its source dies."""
+        if self._setpoint_then is None or (setpoint == self._setpoint_then).all():
             self._setpoint_then, self._changed_at = setpoint, self.time
-        elif self.time - self._changed_at > self._timeout:
-            if np.abs(setpoint - self._setpoint_then).max() > _SHOULD_SHOW:
-                return (
-                    "the arm's joints read the same to the last digit, though it was told to move"
-                )
-        return ""
+        told_to_move = np.abs(setpoint - self._setpoint_then).max() > _SHOULD_SHOW
+        assert self.state is not None
+        starting = np.abs(self.state.velocities).max() < AT_REST  # which takes any arm a moment
+        return bool(told_to_move and self.time - self._changed_at > self._timeout * (1 + starting))

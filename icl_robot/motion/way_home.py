@@ -53,9 +53,9 @@ class WayHome:
         """The next second of the way from ``joints``, or None at its end."""
         near = self._path[self._reached : self._reached + 10 * _STRIDE]
         self._reached += int(np.linalg.norm(near - joints, axis=1).argmin())
-        if self._reached + 2 * _STRIDE > len(self._path):
-            if np.abs(joints - self._path[-1]).max() < _ARRIVED:
-                return None
+        at_the_end = self._reached + 2 * _STRIDE > len(self._path)
+        if at_the_end and np.abs(joints - self._path[-1]).max() < _ARRIVED:
+            return None
         steps = _STRIDE * np.arange(1, 11)
         positions = self._path[np.minimum(self._reached + steps, len(self._path) - 1)]
         return JointCommand.through(steps * _SPACING / JOINT_SPEED, positions, joints, self._width)

@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
 from icl_robot.motion.limits import Limits
-from icl_robot.motion.vitals import Reading, Vitals
+from icl_robot.motion.vitals import TIMEOUT, Reading, Vitals
 from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.custody import Custody
@@ -34,7 +34,9 @@ class GuardNode(Shell):
     def __init__(self) -> None:
         super().__init__("guard")
         limits = Limits(*(self._declare_limit(it.name, it.default) for it in fields(Limits)))
-        timeout = self.positive("timeout", 0.15, "Seconds that a state or a pulse may be missing")
+        timeout = self.positive(
+            "timeout", TIMEOUT, "Seconds that a state or a pulse may be missing"
+        )
         max_force = self.positive("max_force", 50.0, "Newtons on the tool")
         self._vitals = vitals = Vitals(timeout, max_force, self.now(), time.monotonic())
         self._helm = Helm(self, self.robot_preset(), limits, vitals)

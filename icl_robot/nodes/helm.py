@@ -10,7 +10,7 @@ from icl_robot.motion.pilot import Pilot
 from icl_robot.motion.presets import RobotPreset
 from icl_robot.motion.shield import MAX_POINTS, Shield
 from icl_robot.motion.trajectory import JointCommand
-from icl_robot.motion.vitals import Vitals
+from icl_robot.motion.vitals import AT_REST, Vitals
 from icl_robot.nodes import convert, names
 from icl_robot.nodes.controllers import ArmController
 from icl_robot.nodes.grippers import make_gripper
@@ -18,7 +18,6 @@ from icl_robot.nodes.shell import Shell
 
 MAX_AGE = 2.0  # seconds from an observation to the command that answers it
 COMMAND_TIMEOUT = 1.0  # a longer command is followed no further unless it is renewed
-AT_REST = 0.01  # radians a second
 DISPLACED = 0.01  # radians from its setpoint at which a resting arm must have been moved by hand
 
 
@@ -102,9 +101,8 @@ class Helm:
             return
         if fault := self.arm.fault() or vitals.fault(pilot.setpoint):
             raise UserError(fault)
-        if (joints := vitals.joints()) is None:
-            return
-        error = np.abs(pilot.tracking_error(joints))
+        assert vitals.state is not None
+        error = np.abs(pilot.observe(vitals.state.joints, vitals.age))
         if error.max() > self._max_error:
             raise UserError(
                 f"{self.preset.joint_names[int(error.argmax())]} is {error.max():.2f} rad off its "
@@ -113,11 +111,11 @@ class Helm:
         if vitals.time - self._commanded_at > COMMAND_TIMEOUT:
             self.brake()
         else:
-            self.arm.send(pilot.renew(joints))
+            self.arm.send(pilot.renew())
 
     def brake(self) -> None:
         if self._pilot is not None:
-            self.arm.send(self._pilot.brake(self.vitals.joints()))
+            self.arm.send(self._pilot.brake())
 
     def let_go(self) -> None:
         self.brake()

@@ -34,7 +34,7 @@ def build_model(
     rng: Generator,
     spacer: float = 0.0,
 ) -> mujoco.MjModel:
-    """The arm's joints come first in ``qpos`` and in ``ctrl``, then the fingers. It needs `tune`."""
+    """The arm's joints come first in ``qpos`` and in ``ctrl``, then the two fingers."""
     root = Element("mujoco")
     _add_settings(root, cameras, rng)
     assets, world = add(root, "asset"), add(root, "worldbody")

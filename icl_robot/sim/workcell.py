@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -146,10 +147,18 @@ class Workcell:
         mujoco.mj_rnePostConstraint(self.model, self.data)
         return np.sum([self.data.body(name).cfrc_ext[3:] for name in ("tool", *FINGERS)], axis=0)
 
-    def touches_table(self) -> bool:
+    def truth(self) -> dict[str, Any]:
+        """What a referee needs to know of the arm at this moment."""
         roots = self.model.body_rootid[self.model.geom_bodyid[self.data.contact.geom]]
         base = self.model.body(self.preset.base_link).id
-        return bool(((roots == 0).any(axis=1) & (roots == base).any(axis=1)).any())
+        return {
+            "time": self.time,
+            "joints": self.joints,
+            "velocities": self.joint_velocities,
+            "setpoint_speed": np.linalg.norm(self.controller.setpoint()[1]),
+            "touches_table": bool(((roots == 0).any(axis=1) & (roots == base).any(axis=1)).any()),
+            "force": np.linalg.norm(self.tool_force()),
+        }
 
     def set_gripper(self, width: float) -> None:
         """Move the fingers to ``width``, squeezing whatever stops them."""

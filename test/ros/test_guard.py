@@ -1,186 +1,131 @@
-"""The guard node, with the test as its clock, its arm and its policy."""
+"""The guard node on a simulated UR5e with Humble's gripper action."""
+
+import time
 
 import numpy as np
 import pytest
-from rcl_interfaces.srv import GetParameters
-from rosgraph_msgs.msg import Clock
-from std_msgs.msg import String
-from std_srvs.srv import Trigger
+from cells import open_cell
 from trajectory_msgs.msg import JointTrajectory
 
-from icl_robot.motion.presets import load_preset
-from icl_robot.motion.trajectory import JointCommand
-from icl_robot.msg import GuardEvent, RobotState
-from icl_robot.nodes import calls, convert, names, qos
-from icl_robot.sim.arms import ARMS, write_urdf
-
-PRESET = load_preset("franka")
-
-
-def turn(joint, angle, seconds, width=0.08):
-    """A command from home that turns one joint."""
-    shares = np.linspace(0.1, 1.0, 10)
-    positions = PRESET.home + np.outer(shares, np.eye(7)[joint]) * angle
-    velocities = np.outer(shares < 1.0, np.eye(7)[joint]) * angle / seconds
-    return JointCommand(shares * seconds, positions, velocities, width)
-
-
-class Rig:
-    def __init__(self, client, processes, listen, until):
-        self.client, self.processes, self.until, node = client, processes, until, client.node
-        self.arm = listen(client, JointTrajectory, names.controller_topic(PRESET.controller))
-        self.hand = listen(client, JointTrajectory, names.controller_topic("gripper_controller"))
-        self.events = listen(client, GuardEvent, names.GUARD_EVENTS)
-        self.clock = node.create_publisher(Clock, names.CLOCK, 1)
-        self.states = node.create_publisher(RobotState, names.ROBOT_STATE, 1)
-        self.commands = node.create_publisher(JointTrajectory, names.JOINT_COMMAND, 1)
-        self.barrier = node.create_client(GetParameters, "guard/get_parameters")
-        self.urdf = node.create_publisher(String, names.ROBOT_DESCRIPTION, qos.LATCHED)
-        self.urdf.publish(String(data=write_urdf(ARMS["franka"], PRESET)))
-        self.now = 100.0
-        until(self._obeys)
-
-    def _obeys(self):
-        self.advance(10.0)
-        self.send(turn(0, 0.01, 0.2))
-        return self.arm and self.hand
-
-    def advance(self, seconds, with_state=True):
-        self.now += seconds
-        if with_state:
-            state = RobotState(header=convert.header(self.now), positions=PRESET.home.tolist())
-            self.states.publish(state)
-        self.clock.publish(Clock(clock=convert.time_message(self.now)))
-        self.settle()
-
-    def send(self, command, age=0.0):
-        self.commands.publish(convert.command_message(command, PRESET.joint_names, self.now - age))
-        self.settle()
-
-    def settle(self):
-        """The guard has one thread, so by its answers it has read what was sent before."""
-        for _ in range(3):
-            calls.ask(self.barrier, GetParameters.Request(), 60.0)
-
-    def reset(self):
-        self.advance(10.0)
-        self.send(turn(0, 0.01, 0.2), age=9.0)  # its refusal marks the end of earlier events
-        self.until(lambda: self.events and convert.seconds(self.events[-1].stamp) > self.now - 1)
-        for heard in (self.arm, self.hand, self.events):
-            heard.clear()
-
-    def passed_on(self, count=1):
-        self.until(lambda: len(self.arm) >= count)
-        return convert.trajectory_of(self.arm[count - 1], PRESET.joint_names)
-
-    def event(self):
-        return self.until(lambda: self.events)[0]
+from icl_robot.cli.main import main
+from icl_robot.errors import UserError
+from icl_robot.nodes import names
 
 
 @pytest.fixture(scope="module")
-def running(start_nodes, listen, until):
-    with start_nodes(guard={"workspace_max": [0.9, 0.2, 1.2]}) as (client, processes):
-        assert client.serves(names.STOP, 60.0)
-        yield Rig(client, processes, listen, until)
+def running():
+    with open_cell("ur5e", sim={"humble": True}) as cell:
+        yield cell
 
 
 @pytest.fixture
-def rig(running):
+def cell(running):
     running.reset()
     return running
 
 
-def test_a_safe_command_reaches_both_controllers(rig):
-    command = turn(0, 0.2, 1.0, width=0.05)
-    rig.send(command)
-    times, positions, velocities = rig.passed_on()
-    np.testing.assert_allclose(times, command.times, atol=1e-6)
-    np.testing.assert_allclose(positions, command.positions)
-    assert not velocities[-1].any()
-    (point,) = rig.until(lambda: rig.hand)[0].points
-    assert point.positions[0] == pytest.approx(0.025)  # one finger
-    assert not rig.events
+def command_line(cell, *words):
+    return main([*words, "--domain", cell.processes.graph.environment["ROS_DOMAIN_ID"]])
 
 
-def test_nothing_passes_between_disarming_and_arming(rig):
-    calls.call(rig.client.node.create_client(Trigger, names.DISARM), Trigger.Request())
-    rig.advance(0.1)
-    rig.send(turn(0, 0.2, 1.0))
-    assert rig.event().cause == GuardEvent.DISARMED
-    assert not rig.arm and not rig.hand
-    rig.client.arm()
-    rig.send(turn(0, 0.2, 1.0))
-    assert rig.passed_on()[1][-1, 0] == pytest.approx(0.2)
+def test_nothing_moves_until_it_is_armed(running):
+    with pytest.raises(UserError, match="has not been armed; run `icl-robot arm`"):
+        running.lease.claim()
+    running.intruder.command_guard(running.toward(running.joints + 0.3))
+    running.wait(0.3)
+    assert not running.client.audit()["trajectories"]
 
 
-def test_a_fast_command_is_slowed(rig):
-    rig.send(turn(6, 2.0, 0.4))
-    times, positions, _ = rig.passed_on()
-    assert positions[-1, 6] == pytest.approx(PRESET.home[6] + 2.0)
-    assert (np.diff(positions[:, 6]) / np.diff(times)).max() <= 0.6 * 5.26 + 1e-3
+def test_the_controller_gets_what_the_stock_one_accepts_at_a_safe_speed(cell, listen):
+    sent = listen(cell.client, JointTrajectory, names.controller_topic(cell.preset.controller))
+    with cell.sweeping():
+        cell.wait(1.0)
+    cell.assert_stays_at_rest()
+    assert cell.violations() == [] and cell.status.armed and not cell.status.owner
+    assert len(sent) > 5 and all(it.header.stamp.sec == it.header.stamp.nanosec == 0 for it in sent)
+
+
+def test_a_stop_holds_even_after_arming_again(cell, capsys):
+    with cell.sweeping():
+        cell.client.guard.stop()
+        assert cell.stopped() == "it was told to stop"
+        assert command_line(cell, "arm", "--speed", "0.1") == 0
+        cell.assert_stays_at_rest()
+    assert "0.025 m/s" in capsys.readouterr().out
+    cell.client.audit()
+    with cell.moving("sweep"):
+        cell.wait(1.0)
+        assert cell.tool_speed > 0.005
+    assert cell.violations() == []
+    with pytest.raises(UserError, match="speed must be above 0"):
+        cell.client.guard.set_speed(2.0)
+    cell.client.guard.set_speed(1.0)
+
+
+def test_there_is_one_owner_and_a_second_sender_is_a_fault(cell):
+    with cell.sweeping():
+        assert not cell.intruder.gets_the_arm() and cell.status.armed
+        cell.intruder.command_guard(cell.toward(cell.preset.home))
+        assert "someone other than" in cell.stopped()
+
+
+def test_another_publisher_to_the_controller_is_a_fault(cell):
+    with cell.sweeping():
+        cell.intruder.command_controller(cell.toward(cell.preset.home, 5.0))
+        assert "someone else published" in cell.stopped()
+        cell.assert_stays_at_rest()
 
 
 @pytest.mark.parametrize(
-    ("command", "reason"),
-    [
-        (turn(6, 2.5, 3.0), "fr3_joint7 past its limit"),
-        (turn(0, 1.0, 2.0), "out of the workspace"),
-        (turn(0, np.nan, 1.0), "NaN"),
-    ],
+    ("fault", "cause"), [("protective_stop", "protective stop|program"), ("pause", "stop|paused")]
 )
-def test_an_unsafe_command_goes_nowhere(rig, command, reason):
-    rig.send(command)
-    assert rig.event().cause == GuardEvent.LIMIT
-    assert reason in rig.event().reason
-    assert not rig.arm and not rig.hand
+def test_a_robot_that_stopped_itself_does_not_go_on_by_itself(cell, fault, cause):
+    with cell.sweeping():
+        cell.client.disturb(fault)
+        cell.stopped()
+        cell.wait(0.5)
+        with pytest.raises(UserError, match=cause):
+            cell.client.guard.arm()
+        before = cell.joints
+        cell.client.disturb(fault, active=False)
+        cell.wait(0.6)
+        np.testing.assert_allclose(cell.joints, before, atol=2e-3)
 
 
-def test_an_empty_message_is_refused(rig):
-    rig.commands.publish(JointTrajectory())
-    assert rig.event().cause == GuardEvent.LIMIT
-    assert not rig.arm
+def test_a_keep_out_box_takes_effect_while_the_arm_moves(cell, capsys):
+    with cell.sweeping():
+        ahead = cell.kinematics.base_from_tcp(cell.destination)[:3, 3]
+        cell.client.guard.set_keep_out([*(ahead - 0.03), *(ahead + 0.03)])
+        assert "into the keep-out box" in cell.stopped()
+    assert command_line(cell, "keep-out", "--add", "0.7", "-0.1", "0", "0.8", "0.1", "0.2") == 0
+    assert capsys.readouterr().out.splitlines()[1].startswith("x 0.700 to 0.800  y -0.100")
 
 
-def test_nothing_moves_on_an_old_state(rig):
-    rig.advance(0.5, with_state=False)
-    rig.send(turn(0, 0.2, 1.0))
-    assert rig.event().cause == GuardEvent.STALE_STATE
-    assert not rig.arm
+@pytest.mark.parametrize("manual", [False, True])
+def test_a_limit_latches_unless_a_person_steers(cell, until, manual):
+    cell.lease.claim(manual)
+    cell.lease.move(cell.toward(cell.posture_at((0.5, 0.0, -0.05))), cell.stamp)
+    until(lambda: "the motion would take" in cell.status.reason)
+    assert cell.status.armed == manual and not cell.client.audit()["trajectories"]
+    until(lambda: cell.lease.held == manual)
 
 
-def assert_brakes_near(rig, angle):
-    times, positions, velocities = rig.passed_on(2)
-    assert times[-1] <= 0.25 and not velocities.any()
-    assert positions[-1, 0] == pytest.approx(angle, abs=0.02)
+def test_too_much_force_stops_the_arm(cell):
+    with cell.sweeping():
+        cell.client.disturb("high_force")
+        assert "80 N" in cell.stopped()
+    cell.client.disturb("high_force", active=False)
 
 
-def test_the_arm_stops_when_its_state_does(rig):
-    rig.send(turn(0, 0.3, 3.0))
-    rig.advance(0.5, with_state=False)
-    assert rig.event().cause == GuardEvent.STALE_STATE
-    assert_brakes_near(rig, 0.05)
-    assert len(rig.hand) == 1  # it keeps hold of what it has
+def test_a_robotiq_is_commanded_in_knuckle_angles(cell, until):
+    cell.lease.claim()
+    for width in (0.0, 0.05):
+        cell.lease.grip(width)
+        until(lambda: abs(cell.width - width) < 0.001)  # noqa: B023
 
 
-def test_the_arm_stops_when_commands_do(rig):
-    rig.send(turn(0, 0.3, 3.0))
-    for _ in range(6):
-        rig.advance(0.2)
-    assert rig.event().cause == GuardEvent.STALE_COMMAND
-    assert_brakes_near(rig, 0.12)
-
-
-def test_a_stop_also_drops_the_command_on_its_way(rig):
-    rig.send(turn(0, 0.3, 3.0))
-    rig.advance(0.2)
-    calls.call(rig.client.node.create_client(Trigger, names.STOP), Trigger.Request())
-    assert_brakes_near(rig, 0.02)
-    rig.send(turn(0, 0.3, 3.0), age=0.1)
-    rig.send(turn(0, -0.1, 1.0))
-    assert rig.passed_on(3)[1][-1, 0] == pytest.approx(-0.1)
-
-
-def test_the_guard_brakes_as_it_ends(rig):
-    rig.send(turn(0, 0.3, 3.0))
-    rig.processes.stop("guard")
-    assert_brakes_near(rig, 0.01)
+def test_the_guard_brakes_as_it_ends(cell):
+    with cell.sweeping():
+        cell.processes.stop("guard")
+        time.sleep(0.3)
+    assert len(cell.client.audit()["trajectories"][-1]["times"]) == 4  # a ramp, and nothing else

@@ -1,4 +1,4 @@
-"""What the simulated drivers share: the workcell, its clock, and the faults that are switched on."""
+"""What the simulated drivers share: the workcell, its clock, and the faults in force."""
 
 from rclpy.task import Future
 
@@ -8,6 +8,7 @@ from icl_robot.sim.workcell import Workcell
 
 TICK = 0.02  # simulated seconds between joint states
 CLOCK_JUMPS = {"clock_forward": 30.0, "clock_back": -3.0}
+HARMLESS = ("slider_low", "no_quirks")
 FAULTS = (
     *CLOCK_JUMPS,
     "clock_stops",
@@ -21,8 +22,7 @@ FAULTS = (
     "protective_stop",
     "pause",
     "high_force",
-    "slider_low",
-    "no_quirks",
+    *HARMLESS,
 )
 
 
@@ -42,7 +42,7 @@ class Bench:
 
     @property
     def is_sound(self) -> bool:
-        return self.faults <= {"slider_low", "no_quirks"}
+        return self.faults <= set(HARMLESS)
 
     @property
     def stamp(self) -> float:

@@ -21,18 +21,7 @@ class Trace:
         self._rejections: deque[str] = deque(maxlen=100)
 
     def sample(self) -> None:
-        cell = self._bench.cell
-        self._samples.append(
-            {
-                "time": cell.time,
-                "wall": time.monotonic(),
-                "joints": cell.joints,
-                "velocities": cell.joint_velocities,
-                "setpoint_speed": np.linalg.norm(cell.controller.setpoint()[1]),
-                "touches_table": cell.touches_table(),
-                "force": np.linalg.norm(cell.tool_force()),
-            }
-        )
+        self._samples.append(self._bench.cell.truth() | {"wall": time.monotonic()})
 
     def note_trajectory(self, command: JointCommand, sender: str) -> None:
         cell = self._bench.cell

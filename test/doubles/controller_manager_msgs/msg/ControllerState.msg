@@ -2,3 +2,4 @@
 string name
 string state
 string type
+string[] claimed_interfaces

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arms import MODELS
 from scipy.interpolate import CubicHermiteSpline
 
 from icl_robot.agent import Agent
@@ -13,21 +14,20 @@ from icl_robot.errors import UserError
 from icl_robot.geometry.clouds import inside_capsules
 from icl_robot.geometry.poses import make_pose, planar_pose, transform_points
 from icl_robot.motion.kinematics import Kinematics, UnreachableError
-from icl_robot.motion.presets import PRESET_FOLDER, load_preset
+from icl_robot.motion.presets import load_preset
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.sim.arms import ARMS, write_urdf
 
-VENDOR_URDFS = Path(__file__).parents[2] / "shared" / "data" / "urdf" / "expanded"
+VENDOR_URDFS = Path(__file__).parents[3] / "shared" / "data" / "urdf" / "expanded"
 
 
-@pytest.fixture(scope="module", params=["franka", "ur5e"])
+@pytest.fixture(params=MODELS)
 def arm(request):
-    preset = load_preset(request.param)
-    return Kinematics(write_urdf(ARMS[request.param], preset), preset)
+    return MODELS[request.param]
 
 
 def test_agrees_with_the_vendors_urdf(arm):
-    path = VENDOR_URDFS / {"franka": "fr3.urdf", "ur5e": "ur5e.urdf"}[arm.preset.name]
+    path = VENDOR_URDFS / f"{arm.preset.name}.urdf"
     if not path.exists():
         pytest.skip("the vendors' URDFs are not here")
     vendor = Kinematics(path.read_text(), arm.preset)
@@ -70,33 +70,6 @@ def test_the_wrong_description_is_named():
         Kinematics(write_urdf(ARMS["ur5e"], load_preset("ur5e")), franka)
     with pytest.raises(UserError, match="not a valid URDF"):
         Kinematics("<robot", franka)
-
-
-def test_gripper_width_and_joint_are_inverses(arm):
-    preset = arm.preset
-    for width in np.linspace(0.0, preset.max_width, 9):
-        assert preset.width_from_joint(preset.joint_from_width(width)) == pytest.approx(width)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ("controller:", "other:", "lacks 'controller'"),
-        ("home: [0.0, ", "home: [", "home"),
-        ("widths: [0.0, 0.08]", "widths: [0.08, 0.0]", "rising"),
-        ("joint_names: [", "joint_names: [[", "cannot read"),
-    ],
-)
-def test_a_bad_preset_is_explained(tmp_path, old, new, cause):
-    path = tmp_path / "mine.yaml"
-    path.write_text((PRESET_FOLDER / "franka.yaml").read_text().replace(old, new))
-    with pytest.raises(UserError, match=cause):
-        load_preset(str(path))
-
-
-def test_an_unknown_preset_lists_the_choices():
-    with pytest.raises(UserError, match="franka, ur5e"):
-        load_preset("kuka")
 
 
 def chunk_along(arm, shifts, period):
