@@ -31,7 +31,7 @@ guard:
     tool_speed: 0.25  # metres a second
     # keep_out: [[0.55, 0.20, 0.0, 0.70, 0.35, 0.40]]  # each a low corner and a high one
 
-teleop:
+teleop:  # for `icl-robot teleop --params my_arm.yaml`
   ros__parameters:
     device: keyboard  # or gamepad, spacemouse, leader, hand
     heading: 0.0  # radians from the base's x axis to your forward; 3.1416 if you face the arm

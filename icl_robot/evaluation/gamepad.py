@@ -100,7 +100,7 @@ class Operator:
         for _ in self._glances(f"waiting for {word!r}"):
             if any(notice.startswith(word) for notice in self.console.notices):
                 return
-            if refusals := [text for text in self.console.notices if text.startswith("Cannot")]:
+            if refusals := [text for text in self.console.notices if text.startswith("error")]:
                 raise UserError(refusals[0])
 
     def _glances(self, activity: str) -> Iterator[None]:

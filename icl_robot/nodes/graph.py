@@ -18,6 +18,7 @@ USUAL_ARMS = {"franka": "fr3", "ur": "ur5e"}
 SIM_GRIPPERS = {"franka": "franka_hand", "ur5e": "robotiq_2f_85"}
 PLAIN_GRIPPER = {"gripper_driver": "trajectory", "gripper_endpoint": "gripper_controller"}
 CONFIG = Path(__file__).parents[1] / "config"
+FOR_ALL = ("robot", "gripper", "prefix", "tool", "cameras", "store")
 PROOFREADER = "memory"  # asks the others whether anyone reads each key under /**
 
 # With more threads than free cores, every one of these libraries is several times slower, and a
@@ -154,9 +155,9 @@ def real_graph(family: str, options: RealOptions) -> Graph:
     own = read_sections(options.params or CONFIG / f"{family}.yaml", SECTIONS)
     chosen = {"teleop": {"device": options.teleop}} if options.teleop else {}
     nodes = _layered([*REAL_NODES, *chosen], defaults, own, chosen)
-    for key in ("robot", "gripper", "prefix", "cameras", "store"):
-        # In one node's section, it would leave the others with another robot or folder.
-        for name in (name for name in REAL_NODES if key in own[name]):
+    for name in REAL_NODES:
+        # In one node's section, these would leave the others with another robot or folder.
+        for key in (key for key in own[name] if key.partition(".")[0] in FOR_ALL):
             raise UserError(f"{options.params}: move {key} from the {name} section to /**")
     guard = nodes["guard"]
     arm, gripper, prefix = (str(guard.get(key, "")) for key in ("robot", "gripper", "prefix"))
@@ -188,10 +189,11 @@ def _layered(names: list[str], *layers: Sections) -> dict[str, dict[str, Any]]:
     for name in names:
         merged: dict[str, Any] = {}
         for layer in layers:
-            merged |= {**layer.get(EVERY_NODE, {}), **layer.get(name, {})}
+            for section in (layer.get(EVERY_NODE, {}), layer.get(name, {})):
+                merged |= {key: value for key, value in section.items() if value is not None}
         own = {key for layer in layers for key in layer.get(name, {})}
-        merged["shared_keys"] = sorted(merged.keys() - own) or None
-        nodes[name] = {key: value for key, value in merged.items() if value is not None}
+        shared = sorted(merged.keys() - own)
+        nodes[name] = {**merged, "shared_keys": shared} if shared else merged
     return nodes
 
 

@@ -145,7 +145,7 @@ def test_a_terminal_steers_and_shows_what_the_node_says(franka, until):
             start = y(franka)
             until(lambda: os.write(ours, b"d") and y(franka) < start - 0.01, 10.0)
             os.write(ours, b"\n")
-            assert "the skill needs a name" in next(at for at in terminal.stdout if "Cannot" in at)
+            assert "the skill needs a name" in next(at for at in terminal.stdout if "error" in at)
             assert rests(franka, until, 0.2)
             os.write(ours, b"\x04")
             assert terminal.wait(10.0) == 0

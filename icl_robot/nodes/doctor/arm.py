@@ -107,6 +107,8 @@ def check_payload(survey: Survey) -> Iterator[Finding]:
         fix = "Mock hardware has none. On a real arm, set proprio's wrench_topic."
         yield Finding("payload", WARNING, detail, fix)
         return
+    if (timing := judge_stream(survey, "payload", survey.wrench_topic, "", None, "")).level != OK:
+        yield timing
     force = float(np.linalg.norm([getattr(wrench.wrench.force, axis) for axis in "xyz"]))
     if max(map(abs, _read(survey, "velocity").values()), default=0.0) > AT_REST:
         yield Finding("payload", WARNING, "not checked, as the arm moves", "Ask again at rest.")

@@ -38,8 +38,8 @@ class Ears:
         stream = self.ends(topic)
         if topic in self._kinds or not stream.publishers:
             return
-        self._kinds[topic], heard, ends = kind, [], []
-        self._heard[topic], self._ends[topic] = heard, ends
+        self._kinds[topic] = kind
+        heard, ends = self._heard.setdefault(topic, []), self._ends.setdefault(topic, [])
 
         def hear(data: bytes) -> None:
             heard.append((self.now(), data[:12]))
@@ -52,8 +52,9 @@ class Ears:
             profile.durability = DurabilityPolicy.TRANSIENT_LOCAL
         self._node.create_subscription(kind, topic, hear, profile, raw=True)
 
-    def has_heard_all(self) -> bool:
-        return all(self._ends.values())
+    def has_heard(self, topic: str) -> bool:
+        """Or has no publisher to hear."""
+        return bool(self._ends.get(topic, True))
 
     def restart(self) -> None:
         """Forgets the arrivals so far, which came in a burst when the topics connected."""

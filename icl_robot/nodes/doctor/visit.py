@@ -26,8 +26,9 @@ from icl_robot.nodes.remote_parameters import RemoteParameters
 from icl_robot.nodes.shell import preset_of
 from icl_robot.nodes.static_tf import StaticTf
 
-DISCOVERY, CONNECTING, LISTENING, ANSWER = 3.0, 2.0, 2.0, 2.0  # seconds
-SETTLING = 0.7  # for the rest of the domain to appear, once the first of it has
+LISTENING = 2.0  # seconds
+PATIENCE = 5.0  # for anything that should come at once
+SETTLED = 1.2  # without a new topic or service, after which discovery is taken to be over
 
 
 def visit(node: Node, params: Path | None = None) -> Survey:
@@ -35,10 +36,9 @@ def visit(node: Node, params: Path | None = None) -> Survey:
     survey, ears, tf = Survey(node.get_namespace().rstrip("/")), Ears(node), StaticTf(node)
     peers = {name: RemoteParameters(node, name) for name in graph.REAL_NODES}
     survey.missing_packages = [package for package in PACKAGES if find_spec(package) is None]
-    _wait(lambda: all(peer.is_there() for peer in peers.values()), DISCOVERY)
-    time.sleep(SETTLING)
+    _discover(node)
     ears.listen(String, names.ROBOT_DESCRIPTION)
-    _wait(ears.has_heard_all, CONNECTING)
+    _wait(lambda: ears.has_heard(names.ROBOT_DESCRIPTION))
     urdf = ears.stream(names.ROBOT_DESCRIPTION).last
     _read_parameters(survey, peers, params, urdf.data if urdf else "")
 
@@ -48,13 +48,18 @@ def visit(node: Node, params: Path | None = None) -> Survey:
         survey.controllers = _controllers(node, survey)
         if survey.sim_time:
             ears.follow_sim_time()
-    for topic, kind in wanted.items():
-        ears.listen(kind, topic)
-    _wait(ears.has_heard_all, CONNECTING)
+    stamped = [at for at, kind in wanted.items() if "header" in kind.get_fields_and_field_types()]
+
+    def is_connected() -> bool:
+        for topic, kind in wanted.items():  # again and again, since a publisher may show up late
+            ears.listen(kind, topic)
+        return all(map(ears.has_heard, stamped))
+
+    _wait(is_connected)
     ears.restart()
     time.sleep(LISTENING if survey.preset else 0.0)
     survey.ended = ears.now()
-    survey.streams.update({topic: ears.stream(topic) for topic in wanted})
+    survey.streams |= {topic: ears.stream(topic) for topic in (*survey.streams, *wanted)}
 
     for stream in survey.streams.values():
         if hasattr(stream.last, "header"):
@@ -82,7 +87,7 @@ def _read_parameters(
         found = shared | file[name]
         with contextlib.suppress(UserError):  # it is starting, or it hangs
             if peer.is_there():
-                found = peer.all(ANSWER)
+                found = peer.all(PATIENCE)
                 survey.running.append(name)
         parameters[name] = {key: value for key, value in found.items() if value is not None}
     survey.parameters = parameters
@@ -125,16 +130,30 @@ def _controllers(node: Node, survey: Survey) -> dict[str, tuple[str, list[str]]]
         return None
     kind = import_module("controller_manager_msgs.srv").ListControllers
     client = node.create_client(kind, names.LIST_CONTROLLERS)
-    if not client.wait_for_service(SETTLING):
+    if not client.wait_for_service(SETTLED):
         return None
     try:
-        listed = calls.ask(client, kind.Request(), ANSWER).controller
+        listed = calls.ask(client, kind.Request(), PATIENCE).controller
     except UserError:
         return None
-    return {at.name: (at.state, list(getattr(at, "claimed_interfaces", []))) for at in listed}
+    return {at.name: (at.state, list(at.claimed_interfaces)) for at in listed}
 
 
-def _wait(condition: Callable[[], bool], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
+def _discover(node: Node) -> None:
+    known, since = 0, time.monotonic()
+
+    def has_settled() -> bool:
+        nonlocal known, since
+        count = len(node.get_topic_names_and_types()) + len(node.get_service_names_and_types())
+        if count != known:
+            known, since = count, time.monotonic()
+        # Another process's first announcement can take longer than the rest.
+        return time.monotonic() - since > SETTLED and len(node.get_node_names()) > 1
+
+    _wait(has_settled)
+
+
+def _wait(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)

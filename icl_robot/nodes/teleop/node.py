@@ -92,8 +92,10 @@ class TeleopNode(Shell):
 
     def _fly(self) -> None:
         try:
-            while not self._guard.is_there(timeout=5.0):
+            if not self._guard.is_there(timeout=5.0):
                 self._say("Waiting for the guard. Is the graph up?")
+            while not self._guard.is_there(timeout=5.0):
+                continue
             pilot = Pilot(self, preset_of(self._guard.all()), self._settings, self._say)
             self._pilot = pilot
             pilot.wait_for_the_arm(self._closing)

@@ -35,7 +35,7 @@ class Takes:
             try:
                 jobs[action]()
             except Exception as error:
-                self._say(f"Cannot {action}: {self._node.explain(error)}")
+                self._say(f"error: {self._node.explain(error)}")
 
     def _start(self) -> None:
         if not self.skill:
