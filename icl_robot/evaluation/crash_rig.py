@@ -5,11 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from icl_robot.errors import UserError
+from icl_robot.evaluation.remains import Remains
 from icl_robot.formats.episode import read_episode
 from icl_robot.memory.store import EpisodeInfo, Store
 from icl_robot.nodes.client import Client, connect
@@ -37,14 +38,28 @@ def attempt(call: Callable[[], Any]) -> "Future[Any]":
     return future
 
 
+@dataclass
+class Ledger:
+    """``count`` episodes were confirmed, and ``kept`` are those not deleted since."""
+
+    count: int = 0
+    kept: dict[str, EpisodeInfo] = field(default_factory=dict)
+    lost: set[str] = field(default_factory=set)
+
+    def confirm(self, episode: EpisodeInfo) -> None:
+        self.kept[episode.id] = episode
+        self.count += 1
+
+
 class Rig:
     """``exposed`` is the stamp of the camera driver's newest frame."""
 
-    def __init__(self, client: Client, processes: Processes, root: Path) -> None:
+    def __init__(
+        self, client: Client, processes: Processes, root: Path, ledger: Ledger, remains: Remains
+    ) -> None:
+        self._ledger, self._remains = ledger, remains
         self.client, self.processes, self.root = client, processes, root
         self.spool = RemoteSpool(client.node)
-        self.confirmed: dict[str, EpisodeInfo] = {}
-        self.lost: set[str] = set()
         self.exposed = 0.0
         client.watch_exposures("front", lambda stamp: setattr(self, "exposed", stamp))
         self.until(lambda: self.exposed > 0.0)
@@ -63,22 +78,9 @@ class Rig:
         end = self.exposed + seconds
         self.until(lambda: self.exposed >= end)
 
-    def confirm(self, episode: EpisodeInfo) -> None:
-        self.confirmed[episode.id] = episode
-
     def kill(self, node: str) -> None:
-        process = self.processes.running[node]
-        # Fast DDS leaves a killed process's 16 MB of shared memory behind, beside a lock file.
-        locks = []
-        for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                locks.append(descriptor.readlink())
-        process.kill()
+        self._remains.kill(self.processes.running[node])
         self.processes.stop(node)
-        for lock in locks:
-            if lock.match("/dev/shm/fastrtps_[0-9a-f]*_el"):
-                lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
-                lock.unlink(missing_ok=True)
 
     def restart(self, node: str) -> None:
         """The dead node's services linger in the graph, so only an answer shows the new one."""
@@ -100,9 +102,9 @@ class Rig:
             listed = {episode.id for episode in self.client.episodes()}
         except UserError:
             return False
-        self.lost |= {
+        self._ledger.lost |= {
             name
-            for name, episode in self.confirmed.items()
+            for name, episode in self._ledger.kept.items()
             if name not in listed or not _is_whole(store, episode)
         }
         return True
@@ -120,10 +122,10 @@ def _is_whole(store: Store, episode: EpisodeInfo) -> bool:
 
 
 @contextlib.contextmanager
-def recording_rig(robot: str, seed: int, root: Path) -> Iterator[Rig]:
-    with private_domain() as domain:
+def recording_rig(robot: str, seed: int, root: Path, ledger: Ledger) -> Iterator[Rig]:
+    with private_domain() as domain, contextlib.closing(Remains()) as remains:
         graph = sim_graph(SimOptions(robot, seed=seed, store=root, domain=domain))
         graph = replace(graph, nodes={name: graph.nodes[name] for name in NODES})
         with Processes(graph, quiet=True) as processes, connect(graph.environment) as client:
             wait_until_ready(processes, client)
-            yield Rig(client, processes, root)
+            yield Rig(client, processes, root, ledger, remains)

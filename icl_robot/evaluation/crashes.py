@@ -14,8 +14,9 @@ import numpy as np
 
 from icl_robot.errors import UserError
 from icl_robot.evaluation import full_disk
-from icl_robot.evaluation.crash_rig import Rig, attempt, recording_rig
-from icl_robot.memory.store import EpisodeInfo, Store
+from icl_robot.evaluation.crash_rig import Ledger, Rig, attempt, recording_rig
+from icl_robot.evaluation.remains import MAX_KILLS
+from icl_robot.memory.store import Store
 from icl_robot.nodes.simulation import teach
 
 # What is under way, and who is killed. The kills go round this list.
@@ -35,22 +36,21 @@ SECONDS = (0.4, 2.0)  # of a recording
 
 def measure(robot: str, kills: int, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The summary, and a record of each kill."""
-    with (
-        tempfile.TemporaryDirectory(prefix="icl_robot_") as folder,
-        recording_rig(robot, seed, Path(folder)) as rig,
-    ):
-        trials = Trials(rig, seed)
-        records = [
-            {"robot": robot, **trials.run(number, *KILLS[number % len(KILLS)])}
-            for number in range(kills)
-        ]
+    trials, records = Trials(seed), []
+    with tempfile.TemporaryDirectory(prefix="icl_robot_") as folder:
+        for first in range(0, kills, MAX_KILLS):
+            with recording_rig(robot, seed, Path(folder), trials.ledger) as rig:
+                trials.use(rig)
+                for number in range(first, min(first + MAX_KILLS, kills)):
+                    record = trials.run(number, *KILLS[number % len(KILLS)])
+                    records.append({"robot": robot, **record})
     disk = full_disk.measure(robot, seed)
     interrupted = [record for record in records if record["interrupted"]]
     losses = [record["lost_seconds"] for record in interrupted if record["recovered"]]
     summary = {
         "kills": len(records),
-        "episodes_confirmed": trials.confirmed + disk.get("episodes_confirmed", 0),
-        "episodes_lost": len(rig.lost) + disk.get("episodes_lost", 0),
+        "episodes_confirmed": trials.ledger.count + disk.get("episodes_confirmed", 0),
+        "episodes_lost": len(trials.ledger.lost) + disk.get("episodes_lost", 0),
         "store_opened": sum(record["store_opened"] for record in records) / max(len(records), 1),
         "interrupted": len(interrupted),
         "recovered": len(losses),
@@ -63,14 +63,16 @@ def measure(robot: str, kills: int, seed: int) -> tuple[dict[str, Any], list[dic
 class Trials:
     """Each operation is timed once undisturbed, so that the kills can fall all over it."""
 
-    def __init__(self, rig: Rig, seed: int) -> None:
-        self._rig, self._seed, self._rng = rig, seed, np.random.default_rng(seed)
+    def __init__(self, seed: int) -> None:
+        self._seed, self._rng, self.ledger = seed, np.random.default_rng(seed), Ledger()
         self._takes: dict[str, float] = {}
-        self.confirmed = 0
+
+    def use(self, rig: Rig) -> None:
+        self._rig = rig
         for _ in range(2):
             rig.record("first", 1.0)
-            self._confirm(self._timed("keeping", rig.client.recorder.keep)[0])
-        self._timed("deleting", partial(rig.client.delete, rig.confirmed.popitem()[0]))
+            self.ledger.confirm(self._timed("keeping", rig.client.recorder.keep)[0])
+        self._timed("deleting", partial(rig.client.delete, self.ledger.kept.popitem()[0]))
 
     def run(self, number: int, phase: str, victim: str) -> dict[str, Any]:
         rig, skill = self._rig, f"take {number}"
@@ -89,7 +91,7 @@ class Trials:
             wait([under_way])
         if phase in ("recording", "keeping"):
             record |= self._settle(skill, under_way, wanted)
-        record |= {"store_opened": rig.audit(), "episodes_lost": len(rig.lost)}
+        record |= {"store_opened": rig.audit(), "episodes_lost": len(self.ledger.lost)}
         return record | {"seconds": round(time.monotonic() - started, 1)}
 
     def _prepare(self, phase: str, skill: str) -> Callable[[], Any] | None:
@@ -97,14 +99,14 @@ class Trials:
         if phase == "studying":
             study = partial(rig.client.memory.context, TAUGHT)
             if phase not in self._takes:
-                self._confirm(teach(rig.client, TAUGHT, self._seed)[0])
+                self.ledger.confirm(teach(rig.client, TAUGHT, self._seed)[0])
                 self._timed(phase, study)
             store = Store(rig.root)
             shutil.rmtree(store.cache_folder(store.episodes(TAUGHT)[0].id), ignore_errors=True)
             return study
         if phase == "deleting":
-            doomed = next(name for name, kept in rig.confirmed.items() if kept.skill != TAUGHT)
-            return partial(rig.client.delete, rig.confirmed.pop(doomed).id)
+            doomed = next(name for name, kept in self.ledger.kept.items() if kept.skill != TAUGHT)
+            return partial(rig.client.delete, self.ledger.kept.pop(doomed).id)
         rig.record(skill, self._rng.uniform(*SECONDS))
         return rig.client.recorder.keep if phase == "keeping" else None
 
@@ -112,7 +114,7 @@ class Trials:
         """Does what a person would: looks for the recording by its skill, and keeps it."""
         rig = self._rig
         if keep is not None and keep.done() and keep.exception() is None:
-            self._confirm(keep.result()[0])
+            self.ledger.confirm(keep.result()[0])
             return {}
         with contextlib.suppress(UserError):  # the request to keep it may never have arrived
             rig.client.recorder.keep()
@@ -126,13 +128,9 @@ class Trials:
         found = rig.client.episodes(skill)
         if not found:
             return {"interrupted": True, "recovered": False, "reason": reason}
-        self._confirm(found[0])
+        self.ledger.confirm(found[0])
         lost = max(wanted - rig.last_stamp(found[0]), 0.0)
         return {"interrupted": True, "recovered": True, "lost_seconds": round(lost, 3)}
-
-    def _confirm(self, episode: EpisodeInfo) -> None:
-        self._rig.confirm(episode)
-        self.confirmed += 1
 
     def _timed(self, phase: str, operation: Callable[[], Any]) -> Any:
         start = time.monotonic()

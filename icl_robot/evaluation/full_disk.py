@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from icl_robot.errors import UserError
-from icl_robot.evaluation.crash_rig import recording_rig
+from icl_robot.evaluation.crash_rig import Ledger, recording_rig
 from icl_robot.evaluation.small_disk import on_small_disk, why_impossible
 
 ROOM = 1_500_000  # bytes left for the recording: a few frames
@@ -38,11 +38,12 @@ def _fill(path: Path) -> None:
 
 
 def _trial(robot: str, seed: int, disk: Path) -> dict[str, Any]:
-    with recording_rig(robot, seed, disk / "store") as rig:
+    ledger = Ledger()
+    with recording_rig(robot, seed, disk / "store", ledger) as rig:
         recorder, errors = rig.client.recorder, []
         for _ in range(2):
             rig.record("before", 0.5)
-            rig.confirm(recorder.keep()[0])
+            ledger.confirm(recorder.keep()[0])
         (disk / "room").write_bytes(bytes(ROOM))
         _fill(disk / "filler")
         (disk / "room").unlink()
@@ -54,7 +55,7 @@ def _trial(robot: str, seed: int, disk: Path) -> dict[str, Any]:
             except UserError as error:
                 errors.append(str(error))
         opened = rig.audit()
-        doomed = rig.confirmed.popitem()[0]
+        doomed = ledger.kept.popitem()[0]
         rig.client.delete(doomed)
         deleted = doomed not in {episode.id for episode in rig.client.episodes()}
 
@@ -62,7 +63,7 @@ def _trial(robot: str, seed: int, disk: Path) -> dict[str, Any]:
         kept = [rig.spool.keep(waiting.id)[0] for waiting in rig.spool.recordings()]
         rig.record("after", 0.5)
         for episode in (*kept, recorder.keep()[0]):
-            rig.confirm(episode)
+            ledger.confirm(episode)
         return {
             "clear_errors": len(errors) == 2 and all("is full" in error for error in errors),
             "errors": errors,
@@ -71,8 +72,8 @@ def _trial(robot: str, seed: int, disk: Path) -> dict[str, Any]:
             "recovered_seconds": round(sum(episode.duration for episode in kept), 3),
             "works_again": bool(rig.client.episodes("after")),
             "store_opened": rig.audit() and opened,
-            "episodes_confirmed": len(rig.confirmed) + 1,
-            "episodes_lost": len(rig.lost),
+            "episodes_confirmed": ledger.count,
+            "episodes_lost": len(ledger.lost),
         }
 
 

@@ -44,12 +44,15 @@ class LocalMemory(Memory):
             raise UserError("\n".join([f"unknown skill {skill!r}; {hint}", *map(notice, waiting)]))
         return episodes[-MAX_DEMOS:]
 
+    def learn(self, episode_id: str) -> Lesson:
+        return self._study(self.store.read(episode_id))
+
     def lesson(self, episode_id: str) -> Lesson:
         path = self.store.cache_folder(episode_id) / f"lesson-{LESSON_VERSION}.safetensors"
         with suppress(OSError, UserError):
             return Lesson.from_bytes(path.read_bytes())
         try:
-            lesson = self._study(self.store.read(episode_id))
+            lesson = self.learn(episode_id)
         except UserError as error:
             raise UserError(f"cannot learn from episode {episode_id}: {error}") from error
         with suppress(OSError):  # a full disk costs only time

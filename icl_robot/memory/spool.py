@@ -59,7 +59,9 @@ def how_to_finish(name: str) -> str:
 
 def notice(spool: Path) -> str:
     try:
-        skill = Label.read(spool).skill
+        label = Label.read(spool)
     except UserError as error:
         return str(error)
-    return f"a recording of {skill!r} is unfinished; {how_to_finish(spool.name)}"
+    if label.kind == "probe":
+        return f"a probe was interrupted; `icl-robot recording discard {spool.name}` removes it"
+    return f"a recording of {label.skill!r} is unfinished; {how_to_finish(spool.name)}"

@@ -11,8 +11,8 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from icl_robot import msg, srv
 from icl_robot.context.system import SystemModel
 from icl_robot.errors import UserError
+from icl_robot.memory.apart import StudyingApart
 from icl_robot.memory.calibrations import Calibrations, probe_metadata
-from icl_robot.memory.local import LocalMemory
 from icl_robot.memory.store import Store
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.graph import default_store
@@ -25,7 +25,7 @@ class MemoryNode(Shell):
     def __init__(self) -> None:
         super().__init__("memory")
         self._store = Store(Path(self.parameter("store", str(default_store()), "The folder")))
-        self._memory = LocalMemory(self._store)
+        self._memory = StudyingApart(self._store)
         self._calibrations = Calibrations(self._store)
         self._announcer = self.create_publisher(msg.Calibration, names.CALIBRATION, qos.LATCHED)
         self._studying = threading.Lock()  # two requests for one skill must not study it twice

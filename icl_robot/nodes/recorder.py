@@ -117,6 +117,9 @@ class RecorderNode(Shell):
                     warnings += await self.in_thread(lambda: review(path))
                 response.episode = await self._commit(recording.skill, path.name, request.moves)
             except UserError as error:
+                if recording.is_probe:  # its moves are in this request alone
+                    await self._discard(recording)
+                    raise
                 advice = spool.how_to_finish(path.name)
                 raise UserError(f"{error}\nWhat was recorded is safe: {advice}") from error
             response.message = "\n".join(filter(None, warnings))
