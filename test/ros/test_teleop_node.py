@@ -7,7 +7,6 @@ import pty
 import signal
 import subprocess
 import sys
-import threading
 import time
 from dataclasses import replace
 from math import nan
@@ -18,8 +17,10 @@ import pytest
 from controller_manager_msgs.srv import ListControllers
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Float32
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from icl_robot.action import Demonstrate
 from icl_robot.cli.main import main
 from icl_robot.msg import RobotState
 from icl_robot.nodes import calls, names
@@ -29,6 +30,7 @@ from icl_robot.nodes.graph import RealOptions, SimOptions, real_graph, sim_graph
 from icl_robot.nodes.processes import Processes
 from icl_robot.nodes.teleop import topics
 from icl_robot.nodes.teleop.remote import Console, VirtualGamepad
+from icl_robot.srv import KeepRecording, StartRecording
 
 # The time-outs are long, so that a busy machine is no fault. `eval faults` times the real ones.
 MY_ARM = """
@@ -87,7 +89,7 @@ def y(rig):
 
 def rests(rig, until, seconds=0.4):
     """Whether it stays at rest, once it has come to rest."""
-    until(lambda: np.abs(rig.states[-1].velocities).max() < 0.005)
+    until(lambda: np.abs([state.velocities for state in rig.states[-5:]]).max() < 0.005, 10.0)
     count = len(rig.states)
     until(lambda: len(rig.states) > count + 50 * seconds)
     return np.ptp([state.positions for state in rig.states[count:]], axis=0).max() < 0.002
@@ -146,13 +148,35 @@ def test_a_terminal_steers_and_shows_what_the_node_says(franka, until):
             until(lambda: os.write(ours, b"d") and y(franka) < start - 0.01, 10.0)
             os.write(ours, b"\n")
             assert "the skill needs a name" in next(at for at in terminal.stdout if "error" in at)
-            assert rests(franka, until, 0.2)
+            until(lambda: not franka.client.guard.status().owner)  # no key repeats any more
             os.write(ours, b"\x04")
             assert terminal.wait(10.0) == 0
         finally:
             terminal.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def test_buttons_work_the_recorder_and_show_its_warning(franka, until):
+    use(franka, "gamepad", until)
+    node, asked = franka.client.node, []
+
+    def serve(kind, name):
+        def answer(request, response):
+            asked.append(getattr(request, "skill", name.rpartition("/")[2]))
+            response.success, response.message = True, "the mug was hidden"
+            return response
+
+        node.create_service(kind, name, answer)
+
+    serve(StartRecording, names.START_RECORDING)
+    serve(KeepRecording, names.KEEP_RECORDING)
+    serve(Trigger, names.DISCARD_RECORDING)
+    Console(node).name_skill("1e3; mug")
+    for action in ("discard", "record", "redo", "keep"):
+        franka.pad.tap(action)
+    until(lambda: said(franka, "warning: the mug was hidden"))
+    assert asked == ["discard", "1e3; mug", "discard", "1e3; mug", "keep"]
 
 
 def test_a_leader_arm_is_followed_only_from_nearby(franka, until):
@@ -218,14 +242,17 @@ def test_a_guided_arm_is_given_back_however_guiding_ends(tmp_path, listen, until
 
         loosen()
         home = np.array(ur.states[-1].positions)
-        hand = threading.Thread(target=demonstrate, args=(ur.client,), daemon=True)
-        hand.start()
-        until(lambda: np.abs(ur.states[-1].positions - home).max() > 0.05)
+        # The simulator's hand moves the arm only while freedrive is kept alive.
+        moved = SimpleNamespace(is_set=lambda: np.abs(ur.states[-1].positions - home).max() > 0.03)
+        hand = (Demonstrate, names.DEMONSTRATE, Demonstrate.Goal(), lambda _: None, moved)
+        until(lambda: ur.client._pursue(*hand) and moved.is_set(), 20.0)
+        assert rests(ur, until, 0.2)
+        left_at = ur.states[-1].positions
         ur.client.guard.stop()
         until(lambda: active() == ["scaled"])
-        assert rests(ur, until) and np.abs(ur.states[-1].positions - home).max() > 0.04
         ur.client.guard.arm()
-        assert rests(ur, until, 0.2) and active() == ["scaled"]
+        assert rests(ur, until) and active() == ["scaled"]
+        np.testing.assert_allclose(ur.states[-1].positions, left_at, atol=0.005)
 
         loosen()
         ur.pad.tap("grip")
@@ -237,8 +264,3 @@ def test_a_guided_arm_is_given_back_however_guiding_ends(tmp_path, listen, until
         ur.processes.running["teleop"].send_signal(signal.SIGINT)
         assert ur.processes.running["teleop"].wait(10.0) == 0
         assert active() == ["scaled"]
-
-
-def demonstrate(client):
-    with contextlib.suppress(Exception):  # the arm stiffens in the hand
-        client.demonstrate(0)
