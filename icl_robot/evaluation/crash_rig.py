@@ -116,7 +116,7 @@ class Rig:
 def _is_whole(store: Store, episode: EpisodeInfo) -> bool:
     try:
         shown = store.read(episode.id).observations  # which checks every chunk's checksum
-        return len(shown) == episode.observations and shown[-1].frames["front"].depth.any()
+        return len(shown) == episode.observations and bool(shown[-1].frames["front"].depth.any())
     except UserError:
         return False
 

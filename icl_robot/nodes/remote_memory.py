@@ -31,7 +31,8 @@ def insist(client: Client, request: Any, timeout: float = 30.0) -> Any:
     """
     if not client.wait_for_service(calls.DISCOVERY_TIMEOUT):
         raise UserError(f"nothing serves /{client.srv_name}. Is the graph up?")
-    answered, sent = threading.Event(), []
+    answered = threading.Event()
+    sent: list[Any] = []
     while not answered.is_set() and len(sent) * REPEAT < timeout:
         sent.append(client.call_async(request))
         sent[-1].add_done_callback(lambda _: answered.set())

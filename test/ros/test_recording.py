@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from icl_robot.cli.main import main
 from icl_robot.errors import UserError
 from icl_robot.geometry.poses import make_pose
 from icl_robot.memory.store import Store
@@ -70,8 +71,8 @@ def test_a_demo_outlives_the_arms_driver_and_names_its_frames(graph):
     assert metadata["frames"]["flange_from_tcp"][2][3] == pytest.approx(0.1034)
 
 
-def test_a_clock_that_jumps_back_ends_the_recording_and_loses_nothing(graph):
-    client, _, senses, _ = graph
+def test_a_clock_that_jumps_back_ends_the_recording_and_loses_nothing(graph, capsys):
+    client, processes, senses, _ = graph
     client.recorder.start("jumped")
     time.sleep(0.4)
     senses.offset = -60.0
@@ -81,8 +82,12 @@ def test_a_clock_that_jumps_back_ends_the_recording_and_loses_nothing(graph):
     senses.offset, spool = 0.0, RemoteSpool(client.node)
     (waiting,) = spool.recordings()
     assert waiting.skill == "jumped" and waiting.observations > 1
-    spool.discard(waiting.id)
-    assert not spool.recordings() and not client.episodes("jumped")
+    assert not client.episodes("jumped")
+    assert (
+        main(["recording", "keep", "--domain", processes.graph.environment["ROS_DOMAIN_ID"]]) == 0
+    )
+    assert "left unfinished" in capsys.readouterr().err
+    assert client.episodes("jumped")[0].id == waiting.id and not spool.recordings()
 
 
 def test_a_killed_recorders_demo_waits_until_a_person_keeps_it(graph):
