@@ -21,6 +21,8 @@ guard:
     # Nobody stands near it, and the simulator shares the CPU: not for a real arm.
     start_armed: true
     tool_speed: 0.7
+    joint_acceleration: 10.0
+    joint_jerk: 400.0
     timeout: 1.0
 policy: {ros__parameters: {use_sim_time: true, real_arm: false, probe_centre: [0.47, 0.0, 0.22]}}
 recorder: {ros__parameters: {use_sim_time: true}}

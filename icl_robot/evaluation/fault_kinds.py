@@ -28,15 +28,16 @@ class Kind:
 
 @contextlib.contextmanager
 def _kill(node: str, stage: Stage) -> Iterator[None]:
-    stage.processes.running[node].kill()
+    stage.remains.kill(stage.processes.running[node])
     yield
     stage.processes.stop(node)
-    stage.heard.clear()
+    stage.pulses.listen()
     stage.processes.start(node)
     if node == "guard":
         wait_for(lambda: not stage.client.guard.status().armed, "the guard to start again")
     else:
-        wait_for(lambda: SIGNS_OF_LIFE.get(node, f"{node} node") in stage.heard, f"the {node} node")
+        sign = SIGNS_OF_LIFE.get(node, f"{node} node")
+        wait_for(lambda: sign in stage.pulses.listen(), f"the {node} node to start again")
 
 
 @contextlib.contextmanager

@@ -36,16 +36,21 @@ Record = dict[str, Any]
 
 
 def inject_all(robot: str, kinds: Sequence[str], repeats: int, seed: int) -> list[Record]:
+    """Each round has every kind once, in a graph of its own."""
+    return [it for turn in range(repeats) for it in _round(robot, kinds, seed + turn)]
+
+
+def _round(robot: str, kinds: Sequence[str], seed: int) -> list[Record]:
     options = SimOptions(robot, TASK, seed, quirks=True, teleop="gamepad")
-    jobs = [(kind, turn) for turn in range(repeats) for kind in kinds]
-    with private_simulation(options, AS_IF_REAL) as (client, processes):
-        stage = Stage(robot, client, processes, np.random.default_rng(seed))
-        teach(client, TASK, seed)
-        client.memory.context(TASK)
+    with contextlib.ExitStack() as afterwards, private_simulation(options, AS_IF_REAL) as graph:
+        stage = Stage(robot, *graph, np.random.default_rng(seed))
+        afterwards.callback(stage.remains.close)
+        teach(stage.client, TASK, seed)
+        stage.client.memory.context(TASK)
         with stage.gamepad:
             return [
-                {"robot": robot, "kind": kind, **_inject(stage, kind, seed + turn)}
-                for kind, turn in tqdm(jobs, desc=f"faults on {robot}", unit="fault")
+                {"robot": robot, "kind": kind, "seed": seed, **_inject(stage, kind, seed + index)}
+                for index, kind in enumerate(tqdm(kinds, desc=f"faults on {robot}", unit="fault"))
             ]
 
 

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from icl_robot.errors import UserError
 from icl_robot.evaluation.graph import TASK
+from icl_robot.evaluation.remains import Remains
 from icl_robot.geometry.poses import Array, planar_pose
 from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.presets import load_preset
@@ -19,6 +20,7 @@ from icl_robot.nodes.client import Client
 from icl_robot.nodes.intruder import Intruder
 from icl_robot.nodes.lease import Lease
 from icl_robot.nodes.processes import Processes
+from icl_robot.nodes.pulse import Stethoscope
 from icl_robot.nodes.teleop.remote import VirtualGamepad
 from icl_robot.sim.arms import ARMS, write_urdf
 
@@ -31,7 +33,6 @@ class Stage:
 
     Attributes:
         destination: The posture that a sweep heads for.
-        heard: Whose pulses have come.
         exposures: How many frames the camera has taken.
     """
 
@@ -43,13 +44,11 @@ class Stage:
             Lease(client.node, preset.joint_names),
             Intruder(client.node, preset),
         )
-        self.gamepad = VirtualGamepad(client.node)
+        self.gamepad, self.remains = VirtualGamepad(client.node), Remains()
         self.joints = self.destination = preset.home
         self.velocities, self.stamp, self.width = 0.0 * preset.home, 0.0, 0.0
-        self.heard: set[str] = set()
-        self.exposures = 0
+        self.pulses, self.exposures = Stethoscope(client.node), 0
         client.watch_state(self._on_state)
-        client.watch_pulses(lambda name: self.heard.add(name))
         client.watch_exposures("front", self._on_exposure)
 
     @property

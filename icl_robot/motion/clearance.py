@@ -72,7 +72,7 @@ class Clearance:
             *(f"{outer} into {inner}" for inner, outer in parts[self._pairs]),
             "the arm into a singularity",
             *(
-                f"{part} into the keep-out box from {low.tolist()} to {high.tolist()}"
+                f"{part} into the keep-out box from {low.round(3).tolist()} to {high.round(3).tolist()}"
                 for low, high in limits.boxes
                 for part in parts[self._free]
             ),

@@ -5,6 +5,8 @@ It is a uniform cubic B-spline, whose velocity and acceleration stay within the 
 control points, and which a controller's cubics reproduce exactly.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from icl_robot.geometry.poses import Array
@@ -62,15 +64,16 @@ class Pilot:
         """(J,) how far the arm was from the path ``age`` seconds ago, wherever it had got to."""
         pace = self.scaling or 1.0
         then = self._sent_time - age * pace
-        if then < 2 * self._step():  # the controller was still joining the trajectory
+        if then < 0.0:
             return np.zeros_like(joints)
         errors = joints - self._sent.at(then - _LAGS * pace)
         best = (np.linalg.norm(errors, axis=1) + 0.01 * np.abs(_LAGS)).argmin()
-        self._lag = _LAGS[best] * pace
+        if then > self._step():  # before that, the arm is still where the trajectory found it
+            self._lag = _LAGS[best] * pace
         return np.asarray(errors[best])
 
-    def renew(self) -> JointCommand | None:
-        """The next trajectory, if one is due."""
+    def renew(self, in_time: Callable[[], bool] = lambda: True) -> JointCommand | None:
+        """The next trajectory, if one is due. One that took too long to make would jerk the arm."""
         goal, rescaled = self.goal, abs(self.scaling - self._sent_scaling) > 0.1 * self.scaling
         if goal is None or (self._waited < self._period and self.moving and not rescaled):
             return None
@@ -96,24 +99,26 @@ class Pilot:
             points.append(points[-1] + step * (before + change))
         trajectory, course = _ramped(points, step)
         self.shield.check(course)
-        return self._keep(trajectory, course)
+        return self._keep(trajectory, course) if in_time() else None
 
     def brake(self) -> JointCommand | None:
         """A ramp to rest, unless one is under way."""
         self.goal, step = None, self._step()
         if self._sent.duration - self._sent_time < step * (len(BRAKING) + 1):
             return None
-        return self._keep(*_ramped(self._first_points(step), step))
+        return self._keep(*_ramped(self._first_points(step, braking=True), step))
 
     def _step(self) -> float:
         return STEP * max(self.scaling or 1.0, SLOWEST_SCALING)  # a pause may end at full pace
 
-    def _first_points(self, step: float) -> list[Array]:
+    def _first_points(self, step: float, braking: bool = False) -> list[Array]:
         """The three control points that go on smoothly from the last trajectory."""
         # The controller starts each trajectory from the arm. If the arm had to make up its lag
         # within the first segment, it would exceed the speed limit there.
         time = max(self._sent_time - self._lag, 0.0)
         position, velocity, acceleration = (self._sent.at(time, order) for order in range(3))
+        if braking:  # at once, even if it was speeding up
+            acceleration = -velocity / (step * len(BRAKING))
         middle, bend = position - acceleration * step**2 / 6, acceleration * step**2 / 2
         return [middle - step * velocity + bend, middle, middle + step * velocity + bend]
 

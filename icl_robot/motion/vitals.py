@@ -29,14 +29,16 @@ class Vitals:
 
     Attributes:
         time: Seconds on the graph's clock, without its jumps.
-        caught_up: False just after this process was held up, while messages still wait in line.
+        wall: The monotonic clock at the last tick.
+        caught_up: False just after this process was held up, when a simulated clock is behind.
     """
 
     def __init__(self, timeout: float, max_force: float, now: float, wall: float) -> None:
         self._timeout, self._max_force, self._allowed_force = timeout, max_force, max_force
         self.time, self.caught_up = 0.0, True
         self.state: Reading | None = None
-        self._now, self._wall, self._deaf_until = now, wall, wall
+        self._now = self._latest = now
+        self.wall = self._deaf_until = wall
         self._offsets = deque([now - wall], 50)
         self._heard: dict[str, float] = {}
         self._watched: set[str] = set()
@@ -44,7 +46,9 @@ class Vitals:
         self._setpoint_then: Array | None = None
 
     def tick(self, now: float, wall: float) -> str:
-        passed, waited = now - self._now, wall - self._wall
+        self._now = now
+        now = max(now, self.state.stamp if self.state else now)  # a simulator's clock may lag
+        passed, waited = now - self._latest, wall - self.wall
         jumped = passed < -0.01 or now - wall > max(self._offsets) + _JUMP
         fault = f"the clock jumped by {passed:.1f} s" if jumped else ""
         if waited > self._timeout + 0.25:
@@ -55,7 +59,7 @@ class Vitals:
             self._deaf_until = wall + _HELD_UP / 4
         self._offsets.append(now - wall)
         self.time += waited if fault else max(passed, 0.0)
-        self._now, self._wall, self.caught_up = now, wall, wall >= self._deaf_until
+        self._latest, self.wall, self.caught_up = now, wall, wall >= self._deaf_until
         return fault
 
     def hear(self, name: str) -> None:
@@ -80,7 +84,7 @@ class Vitals:
     @property
     def age(self) -> float:
         """Seconds since the joints were last seen to change."""
-        return self._now - self._changed_stamp
+        return self._latest - self._changed_stamp
 
     def stale(self) -> str:
         if self.state is None:

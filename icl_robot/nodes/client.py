@@ -16,7 +16,6 @@ from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -29,7 +28,6 @@ from icl_robot.geometry.poses import Array
 from icl_robot.memory.store import EpisodeInfo
 from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import calls, convert, names, qos
-from icl_robot.nodes.pulse import PULSES
 from icl_robot.nodes.remote_guard import RemoteGuard
 from icl_robot.nodes.remote_memory import STUDY_TIMEOUT, RemoteMemory, episode_of
 from icl_robot.nodes.remote_recorder import RemoteRecorder
@@ -175,9 +173,6 @@ class Client:
     def watch_state(self, callback: Callable[[float, Any], None]) -> None:
         """Calls back with each stamp and its RobotState."""
         self._watch(RobotState, names.ROBOT_STATE, callback)
-
-    def watch_pulses(self, callback: Callable[[str], None]) -> None:
-        self.node.create_subscription(String, names.PULSE, lambda it: callback(it.data), PULSES)
 
     def _watch(self, kind: type, topic: str, callback: Callable[[float, Any], None]) -> None:
         self.node.create_subscription(

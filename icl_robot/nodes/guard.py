@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.parameter import Parameter
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -22,7 +21,8 @@ from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.custody import Custody
 from icl_robot.nodes.helm import Helm
-from icl_robot.nodes.pulse import PULSES
+from icl_robot.nodes.mailbox import Mailbox
+from icl_robot.nodes.pulse import Stethoscope
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.srv import ClaimArm, ReleaseArm
 
@@ -38,12 +38,12 @@ class GuardNode(Shell):
             "timeout", TIMEOUT, "Seconds that a state or a pulse may be missing"
         )
         max_force = self.positive("max_force", 50.0, "Newtons on the tool")
-        self._vitals = vitals = Vitals(timeout, max_force, self.now(), time.monotonic())
-        self._helm = Helm(self, self.robot_preset(), limits, vitals)
+        self._vitals = Vitals(timeout, max_force, self.now(), time.monotonic())
+        self._helm = Helm(self, self.robot_preset(), limits, self._vitals)
         self._custody = Custody(self, self._helm)
 
-        self.create_subscription(RobotState, names.ROBOT_STATE, self._on_state, qos.reliable(1))
-        self.create_subscription(String, names.PULSE, lambda it: vitals.hear(it.data), PULSES)
+        self._states = Mailbox(self, RobotState, names.ROBOT_STATE, qos.reliable(1))
+        self._pulses = Stethoscope(self)
         self.create_subscription(JointTrajectory, names.JOINT_COMMAND, self._on_command, 4)
         self.create_service(Trigger, names.ARM, self._on_arm)
         self.create_service(Trigger, names.STOP, self._on_stop)
@@ -53,6 +53,7 @@ class GuardNode(Shell):
         self.create_wall_timer(TICK, self._on_tick)
 
     def close(self) -> None:
+        self._on_tick()
         with self._custody.guarding():
             self._custody.disarm("the guard was shut down")
         time.sleep(0.1)  # lets the ramp leave before its publisher does
@@ -82,9 +83,13 @@ class GuardNode(Shell):
         self._vitals.note(Reading(stamp, joints, velocities, state.gripper_width, force))
 
     def _on_tick(self) -> None:
-        before = self._vitals.time
-        fault = self._vitals.tick(self.now(), time.monotonic())
         with self._custody.guarding():
+            for state in self._states:
+                self._on_state(state)
+            before = self._vitals.time
+            fault = self._vitals.tick(self.now(), time.monotonic())
+            for name in self._pulses.listen():
+                self._vitals.hear(name)
             self._custody.tick(self._vitals.time - before, fault)
 
     def _on_command(self, command: JointTrajectory) -> None:
@@ -98,6 +103,7 @@ class GuardNode(Shell):
         return response
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._on_tick()  # so that the ramp starts from where the arm is now
         with self._custody.guarding(), self.answering(response):
             self._custody.disarm("it was told to stop")
         return response
@@ -108,6 +114,7 @@ class GuardNode(Shell):
         return response
 
     def _on_release(self, request: ReleaseArm.Request, response: ReleaseArm.Response) -> Any:
+        self._on_tick()
         with self._custody.guarding(), self.answering(response):
             self._custody.release(request.token)
         return response

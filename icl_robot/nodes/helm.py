@@ -1,5 +1,7 @@
 """The guard's hold on the arm and the gripper: commands in, trajectories out, faults raised."""
 
+import time
+
 import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
@@ -18,6 +20,7 @@ from icl_robot.nodes.shell import Shell
 
 MAX_AGE = 2.0  # seconds from an observation to the command that answers it
 COMMAND_TIMEOUT = 1.0  # a longer command is followed no further unless it is renewed
+PLANNING = 0.025  # seconds from reading the clock to sending a trajectory, at most
 DISPLACED = 0.01  # radians from its setpoint at which a resting arm must have been moved by hand
 
 
@@ -111,7 +114,7 @@ class Helm:
         if vitals.time - self._commanded_at > COMMAND_TIMEOUT:
             self.brake()
         else:
-            self.arm.send(pilot.renew())
+            self.arm.send(pilot.renew(lambda: time.monotonic() - vitals.wall < PLANNING))
 
     def brake(self) -> None:
         if self._pilot is not None:

@@ -5,13 +5,17 @@ from math import inf, isfinite
 from typing import NamedTuple
 
 from geometry_msgs.msg import WrenchStamped
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from icl_robot.motion.kinematics import Kinematics
 from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
+from icl_robot.nodes.mailbox import Mailbox
 from icl_robot.nodes.pulse import Pulse
 from icl_robot.nodes.shell import Shell, serve
+
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Reading(NamedTuple):
@@ -27,7 +31,7 @@ class ProprioNode(Shell):
         usual = list(dict.fromkeys(preset.joint_topics))
         topics = self.parameter("joint_topics", usual, "Where the arm and the gripper report")
         wrench_topic = self.parameter("wrench_topic", preset.wrench_topic, "Empty for none")
-        self._min_period = 0.9 / self.positive("max_rate", 100.0, "States a second, at most")
+        period = 1.0 / self.positive("max_rate", 100.0, "States a second, at most")
         self._gripper_timeout = self.positive("gripper_timeout", 1.0, "Seconds without a width")
         self._kinematics: Kinematics | None = None
         self._readings: dict[str, Reading] = {}
@@ -37,10 +41,18 @@ class ProprioNode(Shell):
         self._publisher = self.create_publisher(RobotState, names.ROBOT_STATE, qos.reliable(100))
         self._gripper_pulse, self._force_pulse = Pulse(self, "gripper"), Pulse(self, "force sensor")
         self.on_kinematics(preset, self._on_kinematics)
-        for topic in topics:
-            self.create_subscription(JointState, topic, self._on_joints, qos.BEST_EFFORT)
-        if wrench_topic:
-            self.create_subscription(WrenchStamped, wrench_topic, self._on_wrench, qos.BEST_EFFORT)
+        self._joints = [Mailbox(self, JointState, topic, qos.BEST_EFFORT) for topic in topics]
+        self._wrenches = Mailbox(self, WrenchStamped, wrench_topic, NEWEST) if wrench_topic else ()
+        self.create_wall_timer(period, self._on_tick)
+
+    def _on_tick(self) -> None:
+        """A Franka sends a thousand states and as many wrenches a second."""
+        for wrench in self._wrenches:
+            self._on_wrench(wrench)
+        if messages := [message for mailbox in self._joints for message in mailbox]:
+            for message in messages:
+                self._on_joints(message)
+            self._publish()
 
     def _on_kinematics(self, kinematics: Kinematics) -> None:
         self._kinematics = kinematics
@@ -64,7 +76,6 @@ class ProprioNode(Shell):
                 )
                 if name == self._preset.gripper_joint:
                     self._gripper_pulse.beat()
-        self._publish()
 
     def _publish(self) -> None:
         preset, kinematics = self._preset, self._kinematics
@@ -77,7 +88,7 @@ class ProprioNode(Shell):
             return
         arm = [self._readings[name] for name in preset.joint_names]
         stamp = min(joint.stamp for joint in arm)  # so one silent joint makes the state go stale
-        if 0.0 <= stamp - self._last_stamp < self._min_period:
+        if stamp == self._last_stamp:
             return
         gripper = self._readings.get(preset.gripper_joint, Reading(stamp, 0.0, 0.0))
         if stamp - gripper.stamp > self._gripper_timeout:

@@ -10,6 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
 from icl_robot.nodes import names
+from icl_robot.nodes.mailbox import Mailbox
 
 PERIOD = 0.04
 PULSES = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -39,3 +40,12 @@ class Pulse:
                     time.sleep(PERIOD)
 
         threading.Thread(target=run, daemon=True).start()
+
+
+class Stethoscope:
+    def __init__(self, node: Node) -> None:
+        self._mailbox = Mailbox(node, String, names.PULSE, PULSES)
+
+    def listen(self) -> set[str]:
+        """Whose pulses have come since the last call."""
+        return {pulse.data for pulse in self._mailbox}

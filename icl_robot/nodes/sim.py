@@ -15,6 +15,7 @@ from icl_robot.errors import UserError
 from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.domains import claim
+from icl_robot.nodes.mailbox import Mailbox
 from icl_robot.nodes.mounts import read_mount
 from icl_robot.nodes.shell import Shell, serve
 from icl_robot.nodes.simulated.arm import ArmDriver
@@ -62,7 +63,7 @@ class SimNode(Shell):
         self._next_tick = time.monotonic()
         self._state_stamp, self._state_heard = 0.0, -inf
 
-        self.create_subscription(RobotState, names.ROBOT_STATE, self._on_state, qos.reliable(1))
+        self._states = Mailbox(self, RobotState, names.ROBOT_STATE, qos.reliable(1))
         group = ReentrantCallbackGroup()
         self.create_service(Trigger, names.CHECK_SUCCESS, self._on_check, callback_group=group)
         self.create_service(Rearrange, names.REARRANGE, self._on_rearrange, callback_group=group)
@@ -77,7 +78,7 @@ class SimNode(Shell):
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             callback_group=group,
         )
-        self.create_wall_timer(TICK, self._keep_time)
+        self.create_wall_timer(TICK / 2, self._keep_time)
         self.create_wall_timer(0.5, self._keep_away_from_robots)
 
     def _keep_away_from_robots(self) -> None:
@@ -92,20 +93,21 @@ class SimNode(Shell):
         focal_length = self.positive(f"{name}.focal_length", Camera.focal_length, "Pixels")
         return Camera(mount.mount_from_camera, mount.on_wrist, focal_length=focal_length)
 
-    def _on_state(self, state: RobotState) -> None:
-        self._state_stamp, self._state_heard = convert.seconds(state.header.stamp), time.monotonic()
-
     def _keep_time(self) -> None:
         """Runs at the wall clock's pace, and slower where this process or the graph cannot."""
         now = time.monotonic()
         self._next_tick = max(self._next_tick, now - MAX_CATCH_UP)
-        while self._next_tick <= now:
-            ahead = self._bench.stamp - self._state_stamp > MAX_LEAD and self._bench.is_sound
-            if self._patient and ahead and now - self._state_heard < MAX_HOLD:
-                self._sensors.publish()  # again, in case the last one was lost
-                return
-            self._next_tick += TICK
-            self._tick()
+        if self._next_tick > now:
+            return
+        for state in self._states:
+            self._state_stamp, self._state_heard = convert.seconds(state.header.stamp), now
+        ahead = self._bench.stamp - self._state_stamp > MAX_LEAD and self._bench.is_sound
+        if self._patient and ahead and now - self._state_heard < MAX_HOLD:
+            self._sensors.publish()  # again, in case the last one was lost
+            self._next_tick = now + TICK
+            return
+        self._next_tick += TICK
+        self._tick()  # only one, so that a trajectory never waits for the clock to catch up
 
     def _tick(self) -> None:
         bench = self._bench

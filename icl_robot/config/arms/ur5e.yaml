@@ -11,7 +11,7 @@ controller: scaled_joint_trajectory_controller
 guiding_controller: freedrive_mode_controller
 joint_topic: joint_states
 wrench_topic: force_torque_sensor_broadcaster/wrench
-acceleration: 7.0  # our own bound: the maker gives none
+acceleration: 10.0  # our own bound: the maker gives none
 braking: null
 # In chain order, each in its link's frame: one end, the other end and the radius.
 capsules:
