@@ -145,6 +145,31 @@ def test_an_unplugged_spacemouses_echo_is_silence():
     assert not panel.is_engaged(0.7)
 
 
+def test_an_unplugged_spacemouse_does_not_keep_its_dead_man_down():
+    """The stock driver zeroes the axes, and repeats the buttons for ever."""
+    panel = Panel("SpaceMouse", 0.15, echoes=True)
+    panel.hear(UP, 0.0)
+    for now in np.arange(0.0, 2.5, 0.03):
+        panel.hear(DOWN, now)
+    panel.hear(Reading(True, False, (0.5, 0, 0, 0, 0, 0)), 2.5)  # plugged in again, and brushed
+    assert not panel.is_engaged(2.5)
+
+
+def test_a_spacemouse_at_full_deflection_is_no_echo():
+    panel = Panel("SpaceMouse", 0.15, echoes=True)
+    panel.hear(UP, 0.0)
+    for step in range(30):
+        axes = [350 / 512, step % 5 / 512, 0, 0, 0, 0]
+        panel.hear(devices.spacemouse(axes, [1, 0]), step * 0.016, axes)
+    assert panel.is_engaged(0.5)
+
+
+def test_only_the_space_bar_frees_the_arm():
+    jog = Reading(True, False, (1, 0, 0, 0, 0, 0))
+    assert not devices.space_bar(*devices.console_layout(jog)).held
+    assert devices.space_bar(*devices.console_layout(DOWN)) == DOWN
+
+
 def jogged(arm, limits, twist, seconds, heading=0.0, moves=True, sag=0.0):
     """The tool's poses on every command, as the arm follows them."""
     jog, joints, poses = steering.Jog(arm, limits, 0.1, 0.5, heading), arm.preset.home, []

@@ -1,1 +1,1 @@
-"""Teleoperation. Only ``node``, ``pilot``, ``guiding``, ``takes`` and ``remote`` need ROS."""
+"""Teleoperation. Only node, teleoperator, guiding, takes and remote need ROS."""

@@ -1,7 +1,7 @@
 """What each device's axes and buttons mean. A reading that makes no sense gives None."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 
 import numpy as np
@@ -67,6 +67,12 @@ def console(axes: Sequence[float], buttons: Sequence[int]) -> Reading | None:
         return None
     pressed = frozenset(action for action, down in zip(ACTIONS, buttons[2:], strict=True) if down)
     return Reading(bool(buttons[0]), bool(buttons[1]), _clipped(axes), pressed)
+
+
+def space_bar(axes: Sequence[float], buttons: Sequence[int]) -> Reading | None:
+    """A terminal where the dead-man frees the arm or starts it following, as no jog key may."""
+    reading = console(axes, buttons)
+    return replace(reading, held=False, twist=STILL) if reading and any(reading.twist) else reading
 
 
 def console_layout(reading: Reading) -> tuple[list[float], list[int]]:

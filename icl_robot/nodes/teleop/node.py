@@ -14,8 +14,8 @@ from icl_robot.nodes.remote_parameters import RemoteParameters
 from icl_robot.nodes.shell import Shell, preset_of, serve
 from icl_robot.nodes.teleop import devices, topics
 from icl_robot.nodes.teleop.panel import Panel
-from icl_robot.nodes.teleop.pilot import Pilot, Settings
 from icl_robot.nodes.teleop.takes import Takes
+from icl_robot.nodes.teleop.teleoperator import Settings, Teleoperator
 
 Layout = Callable[[Sequence[float], Sequence[int]], devices.Reading | None]
 LANDING = 4.0  # seconds to give the controllers back at shutdown
@@ -44,18 +44,18 @@ class TeleopNode(Shell):
         self._panels: list[Panel] = []
         self._listen()
 
-        self._pilot: Pilot | None = None
+        self._operator: Teleoperator | None = None
         self._failure: Exception | None = None
         self._closing = threading.Event()
         self._guard = RemoteParameters(self, "guard")
-        self._thread = threading.Thread(target=self._fly, daemon=True)
+        self._thread = threading.Thread(target=self._operate, daemon=True)
         self._thread.start()
         self.create_wall_timer(0.2, self._check)
 
     def close(self) -> None:
         self._closing.set()
         deadline = time.monotonic() + LANDING
-        while self._pilot and self._thread.is_alive() and time.monotonic() < deadline:
+        while self._operator and self._thread.is_alive() and time.monotonic() < deadline:
             self.executor.spin_once(timeout_sec=0.02)
 
     def _listen(self) -> None:
@@ -64,7 +64,8 @@ class TeleopNode(Shell):
         mouse = self.parameter("spacemouse_topic", topics.SPACEMOUSE, "A SpaceMouse's")
         leader = self.parameter("leader_topic", topics.LEADER, "A leader arm's joints")
         trigger = self.parameter("leader_gripper_topic", topics.LEADER_GRIPPER, "0 shut, 1 open")
-        self._add(Panel("keyboard", timeout), topics.KEYS, devices.console)
+        keys = devices.space_bar if device in ("leader", "hand") else devices.console
+        self._add(Panel("keyboard", timeout), topics.KEYS, keys)
         if device == "spacemouse":
             self._add(Panel("SpaceMouse", timeout, echoes=True), mouse, devices.spacemouse)
         elif device != "keyboard":  # a leader arm or a hand needs a dead-man from somewhere
@@ -81,28 +82,28 @@ class TeleopNode(Shell):
                     f"{len(message.buttons)} buttons are too few, or out of range"
                 )
                 return
-            for action in sorted(panel.hear(reading, time.monotonic())):
+            for action in sorted(panel.hear(reading, time.monotonic(), message.axes)):
                 if action != "grip":
                     self._takes.request(action)
-                elif self._pilot is not None:
-                    self._pilot.toggle_gripper()
+                elif self._operator is not None:
+                    self._operator.toggle_gripper()
 
         self._panels.append(panel)
         self.create_subscription(Joy, topic, hear, qos.BEST_EFFORT)
 
-    def _fly(self) -> None:
+    def _operate(self) -> None:
         try:
             if not self._guard.is_there(timeout=5.0):
                 self._say("Waiting for the guard. Is the graph up?")
             while not self._guard.is_there(timeout=5.0):
                 continue
-            pilot = Pilot(self, preset_of(self._guard.all()), self._settings, self._say)
-            self._pilot = pilot
-            pilot.wait_for_the_arm(self._closing)
+            operator = Teleoperator(self, preset_of(self._guard.all()), self._settings, self._say)
+            self._operator = operator
+            operator.wait_for_the_arm(self._closing)
             for panel in self._panels:  # a dead-man that was held while waiting does not count
                 panel.block()
             self._say(f"Ready: {self._settings.device}")
-            pilot.fly(self._panels, self._closing)
+            operator.run(self._panels, self._closing)
         except Exception as error:
             self._failure = error
 
@@ -116,14 +117,14 @@ class TeleopNode(Shell):
 
     def _on_leader(self, state: JointState) -> None:
         try:
-            if self._pilot is not None:
-                self._pilot.hear_leader(state.name, state.position)
+            if self._operator is not None:
+                self._operator.hear_leader(state.name, state.position)
         except UserError as error:
             self.complain(str(error))
 
     def _on_trigger(self, fraction: Float32) -> None:
-        if self._pilot is not None:
-            self._pilot.hear_trigger(fraction.data)
+        if self._operator is not None:
+            self._operator.hear_trigger(fraction.data)
 
     def _say(self, text: str) -> None:
         self.get_logger().info(text)

@@ -40,8 +40,10 @@ class Takes:
     def _start(self) -> None:
         if not self.skill:
             raise UserError("the skill needs a name. Give it as `icl-robot teleop SKILL`")
-        self._recorder.start(self.skill)
+        notice = self._recorder.start(self.skill)
         self._recording = True
+        if notice:
+            self._say(f"note: {notice}")
         self._say(f"Recording {self.skill}")
 
     def _keep(self) -> None:
@@ -50,9 +52,12 @@ class Takes:
         self._say(f"Kept {episode.id}: {episode.duration:.1f} s")
         if warning:
             self._say(f"warning: {warning}")
-        # Studying it now shows a useless demonstration while the table is still set for another.
+        threading.Thread(target=self._study, args=(episode.skill,), daemon=True).start()
+
+    def _study(self, skill: str) -> None:
+        """Shows a useless demo while the table is still set. The next take does not wait for it."""
         try:
-            self._memory.context(episode.skill)
+            self._memory.context(skill)
         except UserError as error:
             self._say(f"warning: {error}\nIt is stored until `icl-robot delete` removes it")
 

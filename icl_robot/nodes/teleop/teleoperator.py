@@ -38,8 +38,8 @@ class Settings:
     heading: float
 
 
-class Pilot:
-    """``wait_for_the_arm`` and ``fly`` block, so they need a thread that does not spin the node."""
+class Teleoperator:
+    """``wait_for_the_arm`` and ``run`` block, so they need a thread that does not spin the node."""
 
     def __init__(
         self, node: Shell, preset: RobotPreset, settings: Settings, say: Callable[[str], None]
@@ -75,7 +75,7 @@ class Pilot:
                 return
         self._guard.status()
 
-    def fly(self, panels: Sequence[Panel], closing: threading.Event) -> None:
+    def run(self, panels: Sequence[Panel], closing: threading.Event) -> None:
         while not closing.wait(TICK):
             for panel in panels:
                 if not panel.is_engaged(time.monotonic()):
