@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import cv2
@@ -12,6 +13,7 @@ from icl_robot.cli.main import main
 from icl_robot.context.observation import Observation
 from icl_robot.evaluation.video import VERDICT_FRAMES, Video
 from icl_robot.memory.store import Store
+from icl_robot.nodes.graph import default_store
 from icl_robot.sim.arms import ARMS
 from icl_robot.sim.layouts import TASKS
 
@@ -66,6 +68,18 @@ def test_episodes_are_listed_and_deleted_without_a_graph(tmp_path, capsys):
     assert main(["delete", "..", *store]) == 2
     assert main(["delete", episode.id, *store]) == 0
     assert Store(tmp_path).episodes() == []
+
+
+def test_without_a_graph_a_namespace_still_picks_its_store(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    nobody = SimpleNamespace(serves=lambda *_: False)
+    monkeypatch.setattr(options, "connect", lambda _: nullcontext(nobody))
+    store = Store(default_store(namespace="left"))
+    episode = store.add("wipe", [Observation(stamp, {}) for stamp in (0.0, 1.0)])
+    assert main(["delete", episode.id]) == 2
+    assert main(["list", "--namespace", "left"]) == 0
+    assert episode.id in capsys.readouterr().out
+    assert main(["delete", episode.id, "--namespace", "left"]) == 0
 
 
 def test_the_video_holds_the_captioned_frames(tmp_path):

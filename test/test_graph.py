@@ -68,6 +68,7 @@ def test_a_parameter_file_overrides_the_defaults(tmp_path):
         ("guard: {ros__parameters: {speed: 0.1}}\nguard:", "line 2 repeats the key 'guard'"),
         ("/**: {ros__parameters: {a.b: 1, a: {b: 2}}}", "gives a.b twice"),
         ("guard: {ros__parameters: {keep_out: [1, x]}}", "keep_out must be .* of one kind"),
+        ("guard: {ros__parameters: {keep_out: [[1, 2], [3]]}}", "rows of keep_out differ"),
         ("guard: {ros__parameters: {prefix: left_}}", "move prefix from the guard section"),
         ("/**: {ros__parameters: {robot: fr4}}", "'fr4'; choose from .*fr3"),
         ("/**: {ros__parameters: {robot: ur3e}}", "start it as ur"),
@@ -89,6 +90,18 @@ def test_a_file_is_read_as_people_save_it(tmp_path, encoding):
     guard = real_graph("ur", RealOptions(tmp_path / "mine.yaml")).nodes["guard"]
     assert (guard["table_clearance"], guard["keep_out"]) == (0.005, [0, 0, 0, 1, 1, 0.5])
     assert not guard.keys() & {"workspace_min", "speed"}
+
+
+def test_paths_count_from_the_parameter_file(tmp_path):
+    """The nodes run in a temporary folder, which would take the recordings with it."""
+    (tmp_path / "arm.yaml").write_text("based_on: ur5e")
+    path = tmp_path / "mine.yaml"
+    path.write_text("/**: {ros__parameters: {store: demos, robot: arm.yaml}}")
+    recorder = real_graph("ur", RealOptions(path)).nodes["recorder"]
+    assert recorder["store"] == str(tmp_path / "demos")
+    assert recorder["robot"] == str(tmp_path / "arm.yaml")
+    path.write_text('/**: {ros__parameters: {store: ""}}')
+    assert real_graph("ur", RealOptions(path)).nodes["memory"]["store"] == str(default_store())
 
 
 @pytest.mark.parametrize("family", ["franka", "ur"])

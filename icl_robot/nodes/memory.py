@@ -24,7 +24,8 @@ from icl_robot.nodes.shell import Shell, serve
 class MemoryNode(Shell):
     def __init__(self) -> None:
         super().__init__("memory")
-        self._store = Store(Path(self.parameter("store", str(default_store()), "The folder")))
+        usual = default_store(namespace=self.get_namespace())
+        self._store = Store(Path(self.parameter("store", str(usual), "The folder")))
         self._memory = StudyingApart(self._store)
         self._calibrations = Calibrations(self._store)
         self._announcer = self.create_publisher(msg.Calibration, names.CALIBRATION, qos.LATCHED)

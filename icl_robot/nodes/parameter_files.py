@@ -40,7 +40,10 @@ _Dumper.add_representer(
 
 
 def read_sections(path: Path, nodes: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """The dotted parameters for each of ``nodes`` and for ``EVERY_NODE``. None means unset."""
+    """The dotted parameters for each of ``nodes`` and for ``EVERY_NODE``. None means unset.
+
+    Paths count from the file's folder. A node's own may be a temporary one.
+    """
     try:
         tree = yaml.load(path.expanduser().read_bytes(), _Loader) or {}
         if not isinstance(tree, dict):
@@ -51,7 +54,9 @@ def read_sections(path: Path, nodes: Sequence[str]) -> dict[str, dict[str, Any]]
             if name not in sections:
                 raise UserError(f"it names the node {name!r}; choose from /**, {', '.join(nodes)}")
             _flatten(_body(title, section), "", sections[name])
-    except (OSError, ValueError, RecursionError, yaml.YAMLError, UserError) as error:
+        for flat in sections.values():
+            _anchor_paths(flat, path.expanduser().absolute().parent)
+    except (OSError, ValueError, RuntimeError, yaml.YAMLError, UserError) as error:
         raise UserError(f"cannot read the parameter file {path}: {error}") from error
     return sections
 
@@ -61,6 +66,15 @@ def write_parameters(path: Path, parameters: Mapping[str, Any]) -> Path:
     text = yaml.dump(tree, Dumper=_Dumper, allow_unicode=True, width=2**30)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def _anchor_paths(flat: dict[str, Any], folder: Path) -> None:
+    for key, value in flat.items():
+        if not isinstance(value, str):
+            continue
+        is_preset = key in ("robot", "gripper") and value.endswith((".yaml", ".yml"))
+        if is_preset or key == "store" or key.endswith(".easy_handeye2"):
+            flat[key] = str(folder / Path(value).expanduser()) if value else None
 
 
 def _body(title: str, section: Any) -> dict[Any, Any]:
@@ -89,7 +103,10 @@ def _value(name: str, value: Any) -> Any:
         return value
     if isinstance(value, list):
         # ROS has no empty, nested or mixed lists.
-        items = [item for row in value for item in (row if isinstance(row, list) else [row])]
+        rows = [row if isinstance(row, list) else [row] for row in value]
+        if len({*map(len, rows)}) > 1:  # joined, they would pass for other boxes or capsules
+            raise UserError(f"the rows of {name} differ in length: {value}")
+        items = [item for row in rows for item in row]
         kinds = {type(item) for item in items}
         if kinds == {int, float}:
             return [float(item) for item in items]

@@ -33,7 +33,8 @@ SILENCE = 2.0  # wall seconds without one, after which no more are expected
 class RecorderNode(Shell):
     def __init__(self) -> None:
         super().__init__("recorder")
-        root = self.parameter("store", str(default_store()), "The memory node's folder")
+        usual = default_store(namespace=self.get_namespace())
+        root = self.parameter("store", str(usual), "The memory node's folder")
         self._store = Store(Path(root))
         self._spool = Spool(self._store)
         self._preset = self.robot_preset()
