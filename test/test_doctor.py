@@ -126,7 +126,7 @@ FRANKA_FAULTS = {
     "fake hardware has no gripper actions": has(actions={}),
     "set_load": says(WRENCH, wrench=Message(force=Message(x=0, y=0, z=-20))),
     "wrench_in_base_frame comes at": on(WRENCH, stamps=drop, arrivals=drop),
-    "no box": sets("guard", workspace_max=[]),
+    "to stay in; the tool is at": sets("guard", workspace_max=[]),
     "outside": sets("guard", workspace_max=[0.3, 0.4, 0.7]),
     "front.color_topic": swap({COLOR: GONE}),
     "front.restamp": on(COLOR, stamps=lambda stamps: stamps - 900),

@@ -124,27 +124,34 @@ def check_limits(survey: Survey) -> Iterator[Finding]:
     if not preset.tool_is_known:
         fix = "Under /**, set gripper, or tool.xyz and tool.capsules."
         yield Finding("tool", FAULT, "nothing says what is on the flange", fix)
+    at = _tool_position(survey)
+    where = f"the tool is at ({', '.join(f'{value:.3f}' for value in at)}) in {preset.base_link}"
     low, high = (list(guard.get(f"workspace_{end}") or []) for end in ("min", "max"))
     if not (len(low) == len(high) == 3 and np.less(low, high).all()):
         fix = (
             "Set the guard's workspace_min and workspace_max, in the file that "
             f"`icl-robot config {preset.family}` prints, and give that as --params."
         )
-        yield Finding("workspace", FAULT, "there is no box for the tool to stay in", fix)
-        return
-    urdf, positions = survey.streams[names.ROBOT_DESCRIPTION].last, _read(survey, "position")
-    try:
-        joints = [positions[name] for name in preset.joint_names]
-        at = Kinematics(urdf.data if urdf else "", preset).base_from_tcp(joints)[:3, 3]
-    except (KeyError, UserError):  # the other checks have said so
-        return
-    detail = f"the tool is at ({at[0]:.3f}, {at[1]:.3f}, {at[2]:.3f}) in {preset.base_link}"
-    if (np.less_equal(low, at) & np.less_equal(at, high)).all():
-        yield Finding("workspace", OK, detail)
-    else:
+        detail = "there is no box for the tool to stay in" + (f"; {where}" if at else "")
+        yield Finding("workspace", FAULT, detail, fix)
+    elif at and (np.less_equal(low, at) & np.less_equal(at, high)).all():
+        yield Finding("workspace", OK, where)
+    elif at:
         flipped = " The pendant's x and y have the opposite signs." * (preset.family == "ur")
         fix = f"Move the arm into the box, or correct the box.{flipped}"
-        yield Finding("workspace", FAULT, f"{detail}, outside {low} to {high}", fix)
+        yield Finding("workspace", FAULT, f"{where}, outside {low} to {high}", fix)
+
+
+def _tool_position(survey: Survey) -> list[float]:
+    """Empty without the URDF or a joint, which the other checks report."""
+    urdf, positions = survey.streams[names.ROBOT_DESCRIPTION].last, _read(survey, "position")
+    try:
+        joints = [positions[name] for name in survey.robot.joint_names]
+        return list(
+            Kinematics(urdf.data if urdf else "", survey.robot).base_from_tcp(joints)[:3, 3]
+        )
+    except (KeyError, UserError):
+        return []
 
 
 def _read(survey: Survey, field: str) -> dict[str, float]:
@@ -155,6 +162,6 @@ def _read(survey: Survey, field: str) -> dict[str, float]:
 
 
 def _is_frozen(survey: Survey, topic: str) -> bool:
-    first, last = survey.streams[topic].messages
+    first, *_, last = survey.streams[topic].messages
     moves = any(abs(speed) > AT_REST for speed in last.velocity)
     return moves and list(first.position) == list(last.position)

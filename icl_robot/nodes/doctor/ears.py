@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
 
 from icl_robot.nodes import convert
 from icl_robot.nodes.doctor.survey import Stream
@@ -22,6 +23,7 @@ class Ears:
         self._kinds: dict[str, Any] = {}
         self._heard: dict[str, list[tuple[float, bytes]]] = {}
         self._ends: dict[str, list[bytes]] = {}
+        self._by_size: dict[str, dict[int, bytes]] = {}
 
     def follow_sim_time(self) -> None:
         def tick(clock: Clock) -> None:
@@ -40,10 +42,13 @@ class Ears:
             return
         self._kinds[topic] = kind
         heard, ends = self._heard.setdefault(topic, []), self._ends.setdefault(topic, [])
+        by_size = self._by_size.setdefault(topic, {})
 
         def hear(data: bytes) -> None:
             heard.append((self.now(), data[:12]))
             ends[1:] = [data]  # the first message stays
+            if kind is JointState:  # an arm's driver and a gripper's may share the topic
+                by_size[len(data)] = data
 
         profile = QoSProfile(depth=5)
         if stream.best_effort:
@@ -77,7 +82,8 @@ class Ears:
     def stream(self, topic: str) -> Stream:
         stream, kind = self.ends(topic), self._kinds.get(topic)
         if ends := list(self._ends.get(topic, [])):
-            stream.messages = [deserialize_message(data, kind) for data in (ends[0], ends[-1])]
+            kept = (ends[0], *list(self._by_size[topic].values()), ends[-1])
+            stream.messages = [deserialize_message(data, kind) for data in kept]
         if hasattr(stream.last, "header"):
             heard = list(self._heard[topic])
             stream.arrivals = [arrival for arrival, _ in heard]

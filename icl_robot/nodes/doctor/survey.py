@@ -29,7 +29,7 @@ class Stream:
         subscribers: The same, without the doctor.
         arrivals: When each message came, on the graph's clock.
         stamps: Each one's header stamp.
-        messages: The first and the last, if any came.
+        messages: The first and the last, if any came. Between them, each driver's joint state.
     """
 
     publishers: list[str] = field(default_factory=list)
