@@ -37,7 +37,7 @@ def _kill(node: str, stage: Stage) -> Iterator[None]:
         wait_for(lambda: not stage.client.guard.status().armed, "the guard to start again")
     else:
         sign = SIGNS_OF_LIFE.get(node, f"{node} node")
-        wait_for(lambda: sign in stage.pulses.listen(), f"the {node} node to start again")
+        wait_for(lambda: sign in str(stage.pulses.listen()), f"the {node} node to start again")
 
 
 @contextlib.contextmanager
@@ -113,6 +113,8 @@ KINDS = {
         for name, harm in (("killed", _kill), ("frozen", _freeze))
     },
     **{fault: Kind(partial(_in_driver, fault)) for fault in FAULTS if fault not in HARMLESS},
+    # At a low speed, an arm that stands still may just be pressing on something.
+    **{fault: Kind(partial(_in_driver, fault), ("sweep",)) for fault in ("jam", "controller_off")},
     "command_nan": _bad_command(
         lambda stage: (
             replace(stage.toward(stage.destination), gripper_width=np.nan)

@@ -51,8 +51,9 @@ def evaluate(
         records["gamepad"] = [record for arm in robots for record in gamepad.measure(arm, seed)[1]]
         summary["gamepad_success"] = float(np.mean([it["success"] for it in records["gamepad"]]))
     if "soak" in scenarios:
-        size = {"rounds": episodes or 1, "minutes": 0.0 if episodes else SOAK_MINUTES}
-        runs = run_jobs(partial(soak.soak, seed=seed, **size), robots, len(robots), "soak")
+        minutes = 0.0 if episodes else SOAK_MINUTES
+        work = partial(soak.soak, seed=seed, rounds=episodes or 1, minutes=minutes)
+        runs = run_jobs(work, robots, len(robots), "soak")
         records["soak"] = [record for run in runs for record in run]
         summary |= soak.summarise(records["soak"])
 

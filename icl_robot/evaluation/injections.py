@@ -67,10 +67,13 @@ def summarise(records: Sequence[Record]) -> Record:
         "limit_violations": sum(len(record["violations"]) for record in records),
         "restarts": sum(record["restarted"] for record in records),
         "worst_stop_ms": worst(alive, "stop_ms"),
+        "worst_stop_wall_ms": worst(alive, "stop_wall_ms"),
         "median_stop_ms": float(np.median([it["stop_ms"] for it in alive])) if alive else None,
         "guard_dead_worst_rest_s": worst(dead, "rest_s"),
         "guard_dead_worst_travel_m": worst(dead, "travel_m"),
         "top_tool_speed": worst(records, "top_tool_speed"),
+        "top_join_acceleration": worst(records, "top_join_acceleration"),
+        "left_armed": sorted({record["kind"] for record in records if not record["disarmed"]}),
         "stops_without_a_fault": sum(len(record["early_stops"]) for record in records),
         "real_time_factor": float(np.median([it["real_time_factor"] for it in records])),
     }
@@ -105,6 +108,7 @@ def _inject(stage: Stage, name: str, turn: int) -> Record:
         return {
             "mover": mover,
             "reason": status.reason,
+            "disarmed": not status.armed,
             "early_stops": early,
             "violations": violations + referee.violations(client.guard.limits()),
             **referee.stop(),

@@ -77,6 +77,7 @@ class Referee:
         return {
             "top_tool_speed": float(self._tool_speeds.max()),
             "top_joint_acceleration": float(turning.max()),
+            "top_join_acceleration": max(map(_join_acceleration, self._sent), default=0.0),
             "top_force": float(self._true["force"].max()),
             "tracking_rms_mm": 1000.0 * float(np.sqrt(np.mean(np.square(errors or [0.0])))),
             "tracking_max_mm": 1000.0 * max(errors, default=0.0),
@@ -95,6 +96,7 @@ class Referee:
         return {
             "speed_at_fault": float(self._tool_speeds[after][0]),
             "stop_ms": 1000.0 * float(braking - fault),
+            "stop_wall_ms": 1000.0 * float(np.ptp(self._true["wall"][after & (times <= braking)])),
             "rest_s": float(times[moving].max(initial=fault) - fault),
             "travel_m": float(np.linalg.norm(np.diff(self._tool[after], axis=0), axis=1).sum()),
             "restarted": bool(np.ptp(settled, axis=0).max() > RESTART),
@@ -114,3 +116,11 @@ class Referee:
 
 def _spline(sent: dict[str, Any]) -> CubicHermiteSpline:
     return CubicHermiteSpline(sent["times"], sent["positions"], sent["velocities"])
+
+
+def _join_acceleration(sent: dict[str, Any]) -> float:
+    """Of the cubic that the controller adds, from the measured state to the first point."""
+    (joints, velocities), time = sent["start"], sent["times"][0]
+    ends = [joints, sent["positions"][0]], [velocities, sent["velocities"][0]]
+    join = CubicHermiteSpline([0.0, time], *ends)
+    return float(np.abs(join([0.0, time], 2)).max() * sent["scaling"] ** 2)

@@ -41,7 +41,9 @@ def summarise(records: Sequence[Record]) -> Record:
     with_them, without = ([it[key]["success"] for it in records] for key in ("quirks", "ideal"))
     summary = rate("success_quirks", with_them) | rate("success_ideal", without)
     summary["success_difference_interval"] = paired_interval(with_them, without)
-    summary["soak_limit_violations"] = sum(len(it["quirks"]["violations"]) for it in records)
+    summary["soak_limit_violations"] = sum(
+        len(it[key]["violations"]) for it in records for key in ("quirks", "ideal")
+    )
     for robot in dict.fromkeys(record["robot"] for record in records):
         own = [record for record in records if record["robot"] == robot]
         runs, late = [it["quirks"] for it in own], own[int(WARMING_UP * len(own)) :]

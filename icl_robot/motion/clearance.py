@@ -7,7 +7,7 @@ from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.limits import Limits, UnsafeCommand
 
 MARGIN = 0.005  # metres and radians kept from each wall, since an arm strays from its commands
-_PLAY = 0.001  # by which an arm that is past a limit may get worse, on its way back
+_PLAY = 0.002  # by which an arm that is past a limit may get worse, on its way back
 _FIRST_FREE_LINK = 2  # the base and the link that turns on it stand on the table
 _NEIGHBOURS = 2  # links this near in the chain are kept apart by the joint limits
 _TURN_LENGTH = 0.25  # metres that a radian of the tool's turning counts for
@@ -22,40 +22,44 @@ class Clearance:
         links, preset = kinematics.capsule_links, kinematics.preset
         self._parts = np.array([*preset.link_capsules, "the hand"])[links]
         self._free = np.flatnonzero(links >= _FIRST_FREE_LINK)
-        fingers = 2 * len(preset.finger_capsules) or len(preset.palm_capsules)
-        self._may_touch = self._free >= len(links) - fingers
+        # A fingertip's capsule reaches further than the finger, which may touch the table. So may
+        # the surface of a rigid tool.
+        fingers = self._free >= len(links) - 2 * len(preset.finger_capsules)
+        rigid = (links[self._free] == links.max()) & ~fingers.any()
+        radii = kinematics.capsules(preset.home, 0.0)[self._free, 6]
+        self._thickness = ~fingers * (radii + ~rigid * limits.table_clearance)
         pairs = np.argwhere(links[:, None] + _NEIGHBOURS < links)
         at_home = kinematics.capsules(preset.home, 0.0)
         # Capsules are roomy, so some pairs overlap in every posture.
         self._pairs = pairs[_gaps(at_home[pairs[:, 0]], at_home[pairs[:, 1]]) > 2 * MARGIN]
         self._causes = self._describe()
-        self._floor = np.full(len(self._causes), -np.inf)
-        self._raise_floor(self._margins(joints[None], width)[0])
+        self._width = width
+        self._floor = _floor_under(self._margins(joints[None], width)[0])
 
-    def check(self, path: Array, width: float) -> None:
-        """``path`` is (N, J), and begins where the arm is."""
+    def check(self, path: Array, width: float, committed: bool = False) -> None:
+        """``path`` is (N, J). The arm must not go back behind the start of a ``committed`` one."""
         margins = self._margins(path, width)
+        if abs(width - self._width) > _PLAY:  # fingers that open past a limit must not lock it in
+            worsened = margins[0] < self._margins(path[:1], self._width)[0]
+            lowered = np.minimum(self._floor, _floor_under(margins[0]))
+            self._floor, self._width = np.where(worsened, lowered, self._floor), width
         if len(past := np.argwhere(margins < self._floor)):
             raise UnsafeCommand(f"the motion would take {self._causes[past[0, 1]]}")
-        self._raise_floor(margins[0])
-
-    def _raise_floor(self, margins: Array) -> None:
-        self._floor = np.maximum(self._floor, np.minimum(margins - _PLAY, 0.0))
+        if committed:
+            self._floor = np.maximum(self._floor, _floor_under(margins[0]))
 
     def _margins(self, path: Array, width: float) -> Array:
         """(N, causes) how far each posture is on the right side of each limit."""
         kinematics, limits = self._kinematics, self._limits
         tool, capsules = kinematics.sweep(path, width)
         free = capsules[:, self._free]
-        # A fingertip's capsule reaches further than the finger, which may touch the table.
-        thickness = np.where(self._may_touch, 0.0, free[..., 6] + limits.table_clearance)
         jacobians = np.array([kinematics.jacobian(q) for q in path])
         jacobians[:, 3:] *= _TURN_LENGTH
         return np.hstack(
             [
                 np.minimum(path - kinematics.lower, kinematics.upper - path) - MARGIN,
                 np.minimum(tool - limits.workspace_min, limits.workspace_max - tool) - MARGIN,
-                np.minimum(free[..., 2], free[..., 5]) - thickness - limits.table_height,
+                np.minimum(free[..., 2], free[..., 5]) - self._thickness - limits.table_height,
                 _gaps(capsules[:, self._pairs[:, 0]], capsules[:, self._pairs[:, 1]]),
                 np.linalg.svd(jacobians, compute_uv=False)[:, -1:] - limits.min_dexterity,
                 *(_gaps_to_box(free, box) - MARGIN for box in limits.boxes),
@@ -72,11 +76,15 @@ class Clearance:
             *(f"{outer} into {inner}" for inner, outer in parts[self._pairs]),
             "the arm into a singularity",
             *(
-                f"{part} into the keep-out box from {low.round(3).tolist()} to {high.round(3).tolist()}"
-                for low, high in limits.boxes
+                f"{part} into the keep-out box from {low} to {high}"
+                for low, high in limits.boxes.round(3).tolist()
                 for part in parts[self._free]
             ),
         ]
+
+
+def _floor_under(margins: Array) -> Array:
+    return np.minimum(margins - _PLAY, 0.0)
 
 
 def _gaps(first: Array, second: Array) -> Array:

@@ -44,6 +44,16 @@ class Pilot:
     def setpoint(self) -> Array:
         return self._sent.at(self._sent_time)
 
+    @property
+    def reached(self) -> Array:
+        """The place on the path that the arm has got to."""
+        return self._sent.at(self._reached_time())
+
+    @property
+    def speed(self) -> float:
+        """Of the setpoint, in radians a second on the clock."""
+        return float(np.linalg.norm(self._sent.at(self._sent_time, 1))) * self.scaling
+
     def advance(self, seconds: float) -> None:
         self._waited += seconds
         self._goal_time += seconds * self.scaling
@@ -83,7 +93,7 @@ class Pilot:
         if np.abs(targets - self._sent.at(self._sent_time + ahead)).max() < _SAME:
             self.goal = goal if self._goal_time < goal.duration else None
             return None
-        points = self._first_points(step)
+        points = _first_points(*(self._sent.at(self._reached_time(), n) for n in range(3)), step)
         rest = goal.at(np.linspace(self._goal_time + ahead[-1], goal.duration + ahead[-1], 20))
         lengths = np.linalg.norm(np.diff(np.vstack([targets, rest]), axis=0), axis=1)
         for index in range(1, FOLLOWING + 1):
@@ -98,35 +108,43 @@ class Pilot:
             change /= max(1.0, self.shield.pace.strain(points[-1], change / step))
             points.append(points[-1] + step * (before + change))
         trajectory, course = _ramped(points, step)
-        self.shield.check(course)
+        self.shield.check(course, committed=True)
         return self._keep(trajectory, course) if in_time() else None
 
     def brake(self) -> JointCommand | None:
-        """A ramp to rest, unless one is under way."""
-        self.goal, step = None, self._step()
-        if self._sent.duration - self._sent_time < step * (len(BRAKING) + 1):
+        """A ramp to rest along the path, unless one is under way."""
+        self.goal, time = None, self._reached_time()
+        if self._sent.duration - self._sent_time < self._step() * (len(BRAKING) + 1):
             return None
-        return self._keep(*_ramped(self._first_points(step, braking=True), step))
+        return self.brake_from(self._sent.at(time), self._sent.at(time, 1))
+
+    def brake_from(self, joints: Array, velocities: Array) -> JointCommand:
+        """The same from a given state, for an arm that is not on the path."""
+        self.goal, self._lag, step = None, 0.0, self._step()
+        slowing = -velocities / (step * len(BRAKING))  # at once, even if it was speeding up
+        return self._keep(*_ramped(_first_points(joints, velocities, slowing, step), step))
 
     def _step(self) -> float:
         return STEP * max(self.scaling or 1.0, SLOWEST_SCALING)  # a pause may end at full pace
 
-    def _first_points(self, step: float, braking: bool = False) -> list[Array]:
-        """The three control points that go on smoothly from the last trajectory."""
+    def _reached_time(self) -> float:
         # The controller starts each trajectory from the arm. If the arm had to make up its lag
         # within the first segment, it would exceed the speed limit there.
-        time = max(self._sent_time - self._lag, 0.0)
-        position, velocity, acceleration = (self._sent.at(time, order) for order in range(3))
-        if braking:  # at once, even if it was speeding up
-            acceleration = -velocity / (step * len(BRAKING))
-        middle, bend = position - acceleration * step**2 / 6, acceleration * step**2 / 2
-        return [middle - step * velocity + bend, middle, middle + step * velocity + bend]
+        return max(self._sent_time - self._lag, 0.0)
 
     def _keep(self, trajectory: JointCommand, course: Course) -> JointCommand:
         self._sent, self._sent_scaling, self._sent_time, self._waited = course, self.scaling, 0, 0
         # Without its first point, the controller has twice as long to join it.
         times, positions, velocities = trajectory.times, trajectory.positions, trajectory.velocities
         return JointCommand(times[1:], positions[1:], velocities[1:], 0.0)
+
+
+def _first_points(
+    position: Array, velocity: Array, acceleration: Array, step: float
+) -> list[Array]:
+    """The three control points of a spline that starts in this state."""
+    middle, bend = position - acceleration * step**2 / 6, acceleration * step**2 / 2
+    return [middle - step * velocity + bend, middle, middle + step * velocity + bend]
 
 
 def _ramped(points: list[Array], step: float) -> tuple[JointCommand, Course]:

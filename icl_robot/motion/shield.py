@@ -46,13 +46,13 @@ class Shield:
         self.check(course)
         return course
 
-    def check(self, course: Course, start: float = 0.0) -> None:
+    def check(self, course: Course, start: float = 0.0, committed: bool = False) -> None:
         """Raises if the course, from ``start`` seconds on, goes where the arm must not."""
         path = course.at(np.linspace(start, course.duration, 4 * MAX_SAMPLES))
         along = np.cumsum(np.abs(np.diff(path, axis=0, prepend=path[:1])).max(axis=1))
         spacing = max(SAMPLE_SPACING, along[-1] / MAX_SAMPLES)
         samples = np.unique(along // spacing, return_index=True)[1]
-        self._clearance.check(path[[*samples, -1]], self.width)
+        self._clearance.check(path[[*samples, -1]], self.width, committed)
 
     def _check_form(self, command: JointCommand) -> None:
         shape = (len(command.times), len(self._names))

@@ -9,9 +9,13 @@ from icl_robot.geometry.poses import Array
 
 TIMEOUT = 0.15  # seconds that a state or a pulse may be missing
 AT_REST = 0.01  # radians a second
+FORCE_SENSOR = "force sensor"
 _JUMP = 0.15  # seconds that the clock may gain on the wall at once
-_HELD_UP = 0.08
+_HELD_UP = 0.04
+_STALLED = 0.1  # seconds beyond the timeout; after a longer hold-up the arm may have come to rest
 _SHOULD_SHOW = 0.003  # radians of commanded motion that any encoder shows
+_SHOULD_MOVE = 0.17  # radians a second, above which an arm that stands still is not just pressing
+_FRESH = 0.05
 _MORE_FORCE = 5.0  # newtons by which an arm that starts over its limit may press harder
 
 
@@ -44,6 +48,7 @@ class Vitals:
         self._watched: set[str] = set()
         self._changed_at, self._changed_stamp = 0.0, 0.0
         self._setpoint_then: Array | None = None
+        self._journey: deque[tuple[float, float, Array]] = deque()
 
     def tick(self, now: float, wall: float) -> str:
         self._now = now
@@ -51,7 +56,7 @@ class Vitals:
         passed, waited = now - self._latest, wall - self.wall
         jumped = passed < -0.01 or now - wall > max(self._offsets) + _JUMP
         fault = f"the clock jumped by {passed:.1f} s" if jumped else ""
-        if waited > self._timeout + 0.25:
+        if waited > self._timeout + _STALLED:
             fault = f"the guard was held up for {waited:.1f} s"
         if jumped:
             self._offsets.clear()
@@ -75,11 +80,11 @@ class Vitals:
 
     def begin(self, owner: str) -> None:
         """From now on the owner, and all who are alive now, must stay so."""
-        self._heard = {name: at for name, at in self._heard.items() if self.time - at < 1.0}
-        self._heard.setdefault(owner, self.time)
+        sticky = {owner: self.time} | {k: at for k, at in self._heard.items() if k == FORCE_SENSOR}
+        recent = {name: at for name, at in self._heard.items() if self.time - at < 1.0}
+        self._heard = sticky | recent  # without its sensor, the force limit would be lost unseen
         self._watched, self._setpoint_then = set(self._heard), None
-        assert self.state is not None
-        self._allowed_force = max(self._max_force, self.state.force + _MORE_FORCE)
+        self._allowed_force = 2.0 * self._max_force
 
     @property
     def age(self) -> float:
@@ -98,9 +103,27 @@ class Vitals:
             return stale
         if silent := sorted(name for name in self._watched if self.silence(name) > self._timeout):
             return f"the {' and the '.join(silent)} fell silent"
-        if self.state.force > self._allowed_force:
-            return f"the tool met {self.state.force:.0f} N, and max_force is {self._max_force:g}"
         return "the arm's joints repeat to the last digit" if self._repeats(setpoint) else ""
+
+    def obstruction(self, speed: float) -> str:
+        """``speed`` is the commanded one. Call it only while the state is sound."""
+        assert self.state is not None
+        force = self.state.force
+        if force > self._allowed_force:
+            return f"the tool met {force:.0f} N, and max_force is {self._max_force:g}"
+        self._allowed_force = max(self._max_force, min(self._allowed_force, force + _MORE_FORCE))
+        if self.age > _FRESH:  # old readings stand still too
+            return ""
+        if speed < _SHOULD_MOVE or (self._journey and self.time - self._journey[-1][0] > 0.1):
+            self._journey.clear()
+        self._journey.append((self.time, speed, self.state.joints))
+        while len(self._journey) > 1 and self.time - self._journey[1][0] >= self._timeout:
+            self._journey.popleft()
+        times, speeds, joints = (np.array(part) for part in zip(*self._journey, strict=True))
+        covered = np.linalg.norm(np.diff(joints, axis=0), axis=1).sum()
+        if np.ptp(times) >= self._timeout and covered < 0.15 * speeds[1:] @ np.diff(times):
+            return "the arm stands still, so it is blocked or its controller is not active"
+        return ""
 
     def _repeats(self, setpoint: Array) -> bool:
         """A joint_state_publisher goes on with old values under new stamps when its source dies."""

@@ -32,9 +32,9 @@ class ArmController:
         self.scaling, self.intruded = 1.0, False
         self._halts: dict[str, str] = {}
         name = node.parameter("controller", preset.controller, "The arm's trajectory controller")
-        self._topic = names.controller_topic(name)
-        self._publisher = node.create_publisher(JointTrajectory, self._topic, qos.reliable(1))
-        node.create_subscription(JointTrajectory, self._topic, self._overhear, qos.BEST_EFFORT)
+        self.topic = names.controller_topic(name)
+        self._publisher = node.create_publisher(JointTrajectory, self.topic, qos.reliable(1))
+        node.create_subscription(JointTrajectory, self.topic, self._overhear, qos.BEST_EFFORT)
         if preset.family != "ur":
             return
         node.create_subscription(Bool, names.UR_PROGRAM, self._on_program, qos.LATCHED)
@@ -52,12 +52,6 @@ class ArmController:
     def halt(self) -> str:
         """Why the robot has stopped itself, or an empty string."""
         return "; ".join(filter(None, self._halts.values()))
-
-    def fault(self) -> str:
-        """Why a trajectory would not be carried out as it was sent, or an empty string."""
-        if self.intruded:
-            return f"someone else published on /{self._topic}"
-        return "" if self.scaling else "the robot is paused, or its speed slider is at zero"
 
     def send(self, trajectory: JointCommand | None) -> None:
         """The stamp is zero, so the controller's clock need not agree with ours."""

@@ -11,7 +11,7 @@ from icl_robot.errors import UserError
 from icl_robot.motion.limits import UnsafeCommand
 from icl_robot.msg import GuardStatus
 from icl_robot.nodes import names, qos
-from icl_robot.nodes.helm import Helm
+from icl_robot.nodes.helm import Astray, Helm
 from icl_robot.nodes.shell import Shell
 
 ABANDONED = 2.0  # seconds without its owner's pulse, after which a claim is void
@@ -26,7 +26,7 @@ class Custody:
         else:
             self._reason = "it has not been armed"
         self._owner = self._token = self._revoked = ""
-        self._manual = False
+        self._manual, self._stops = False, 0
         self._ended: deque[str] = deque(maxlen=16)
         self._announced: tuple[object, ...] = ()
         self._statuses = node.create_publisher(GuardStatus, names.GUARD_STATUS, qos.LATCHED)
@@ -35,6 +35,12 @@ class Custody:
         self._helm.check_set_up()
         self._helm.check_robot()
         self._armed, self._reason = True, ""
+
+    def stop(self) -> None:
+        self._stops += 1
+        if self._helm.is_moved_by_another():
+            self._helm.catch()
+        self.disarm("it was told to stop")
 
     def disarm(self, reason: str) -> None:
         """The first reason stands, since a fault brings others after it."""
@@ -49,8 +55,7 @@ class Custody:
             raise UserError(f"the guard is disarmed, as {self._reason}; run `icl-robot arm`")
         self._helm.check_robot()
         if self._token:
-            restarted = owner == self._owner and not self._helm.busy
-            if not restarted and self._helm.vitals.silence(self._owner) < ABANDONED:
+            if owner != self._owner and self._helm.vitals.silence(self._owner) < ABANDONED:
                 raise UserError(f"the {self._owner} has the arm")
             self._revoked, self._reason = self._token, f"the {owner} has claimed the arm"
             self.release(self._token)
@@ -91,13 +96,15 @@ class Custody:
         try:
             yield
         except Exception as error:
+            if isinstance(error, Astray):
+                self._helm.catch()
             if isinstance(error, UnsafeCommand) and self._manual and self._token:
                 self._helm.brake()
                 self._reason = str(error)
             else:
                 self.disarm(self._node.explain(error))
         scaling = round(self._helm.arm.scaling, 2)
-        status = (self._armed, self._owner, self._reason, self._revoked, scaling)
+        status = (self._armed, self._owner, self._reason, self._revoked, self._stops, scaling)
         if status != self._announced:
             self._announced = status
             fields = GuardStatus.get_fields_and_field_types()

@@ -49,7 +49,7 @@ class Driver:
         self._busy = threading.Lock()
         self._goal: Any = None
         self._feedback: Any = None
-        self._moved = False
+        self._moved, self._stops = False, 0
 
         self._stream = ObservationStream(node, self._on_snapshot, backlog=1)
         self.guard, self._lease = RemoteGuard(node), Lease(node, self.preset.joint_names)
@@ -154,6 +154,7 @@ class Driver:
         """Brakes the arm. A real one is disarmed too."""
         if self.real_arm:
             self._lease.release()
+            self._stops = self._lease.status.stops + 1
             self.guard.stop()
         else:
             self._lease.brake()
@@ -163,11 +164,13 @@ class Driver:
             return
         self.report(progress, f"{reason}; stand clear, then allow motion with `icl-robot arm`")
         deadline = time.monotonic() + self._rearm_timeout
-        while not self._lease.status.armed:
+        while not (status := self._lease.status).armed and status.stops <= self._stops:
             time.sleep(0.1)
             self.check()
             if time.monotonic() > deadline:
                 raise UserError(f"{reason}, and the arm was not armed again")
+        if status.stops > self._stops:
+            raise UserError(f"{reason}, and the run was told to stop")
         self._lease.claim()
 
     def _pursue(

@@ -34,9 +34,11 @@ class Gripper:
         """A goal under way goes on, since ending a grasp would drop what it holds."""
         self._wanted = self._sent
 
-    def move(self, width: float) -> None:
+    def move(self, width: float, measured: float) -> None:
         if not np.isfinite(width):
             raise UserError("the gripper's width is NaN or infinite")
+        if self._sent < HYSTERESIS <= width and abs(width - measured) <= HYSTERESIS:
+            return  # a move to where a grasp has ended would only take its force away
         self._wanted = float(np.clip(width, 0.0, self._preset.max_width))
         self.work()
 

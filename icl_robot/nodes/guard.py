@@ -37,7 +37,7 @@ class GuardNode(Shell):
         timeout = self.positive(
             "timeout", TIMEOUT, "Seconds that a state or a pulse may be missing"
         )
-        max_force = self.positive("max_force", 50.0, "Newtons on the tool")
+        max_force = self.positive("max_force", 100.0, "Newtons on the tool")
         self._vitals = Vitals(timeout, max_force, self.now(), time.monotonic())
         self._helm = Helm(self, self.robot_preset(), limits, self._vitals)
         self._custody = Custody(self, self._helm)
@@ -105,7 +105,7 @@ class GuardNode(Shell):
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._on_tick()  # so that the ramp starts from where the arm is now
         with self._custody.guarding(), self.answering(response):
-            self._custody.disarm("it was told to stop")
+            self._custody.stop()
         return response
 
     def _on_claim(self, request: ClaimArm.Request, response: ClaimArm.Response) -> Any:

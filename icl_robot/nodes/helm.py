@@ -24,6 +24,10 @@ PLANNING = 0.025  # seconds from reading the clock to sending a trajectory, at m
 DISPLACED = 0.01  # radians from its setpoint at which a resting arm must have been moved by hand
 
 
+class Astray(UserError):
+    """The arm is not doing what the guard has told it, or must not go on doing so."""
+
+
 class Helm:
     """An ``UnsafeCommand`` is a limit that was met. Any other UserError is a fault."""
 
@@ -51,7 +55,7 @@ class Helm:
 
     def check_robot(self) -> None:
         if self._kinematics is None:
-            raise UserError(f"no URDF has arrived on /{names.ROBOT_DESCRIPTION}")
+            raise UserError(f"no URDF of this arm has arrived on /{names.ROBOT_DESCRIPTION}")
         if fault := self.vitals.stale() or self.arm.halt:
             raise UserError(f"{fault}; `icl-robot doctor` may say more")
 
@@ -68,7 +72,7 @@ class Helm:
         if not message.points or abs(age) > MAX_AGE:  # a busy owner's next one will be fresh
             self.brake()
         elif message.joint_names == [names.GRIPPER_WIDTH]:
-            self._gripper.move(convert.trajectory_of(message, message.joint_names)[1][0, 0])
+            self._grip(convert.trajectory_of(message, message.joint_names)[1][0, 0])
         else:
             grips = names.GRIPPER_WIDTH in message.joint_names
             wanted = [*self.preset.joint_names, *[names.GRIPPER_WIDTH] * grips]
@@ -80,10 +84,11 @@ class Helm:
             self._commanded_at = self.vitals.time
             self.steer()
             if grips:
-                self._gripper.move(width)
+                self._grip(width)
 
     def advance(self, seconds: float) -> None:
         """Call it on every tick, whether or not anyone has the arm."""
+        self._gripper.work()
         pilot, state = self._pilot, self.vitals.state
         if pilot is None or state is None:
             return
@@ -99,18 +104,21 @@ class Helm:
     def steer(self) -> None:
         """Call it on every tick while someone has the arm."""
         pilot, vitals = self._pilot, self.vitals
-        self._gripper.work()
+        if self.arm.intruded:
+            raise Astray(f"someone else published on /{self.arm.topic}")
         if pilot is None or not self.busy or not vitals.caught_up:
             return
-        if fault := self.arm.fault() or vitals.fault(pilot.setpoint):
+        if not self.arm.scaling:
+            raise UserError("the robot is paused, or its speed slider is at zero")
+        if fault := vitals.fault(pilot.setpoint):
             raise UserError(fault)
+        if obstruction := vitals.obstruction(pilot.speed):
+            raise Astray(obstruction)
         assert vitals.state is not None
         error = np.abs(pilot.observe(vitals.state.joints, vitals.age))
         if error.max() > self._max_error:
-            raise UserError(
-                f"{self.preset.joint_names[int(error.argmax())]} is {error.max():.2f} rad off its "
-                "path; the arm is blocked, or its controller is not active"
-            )
+            name = self.preset.joint_names[int(error.argmax())]
+            raise Astray(f"{name} is {error.max():.2f} rad off its path")
         if vitals.time - self._commanded_at > COMMAND_TIMEOUT:
             self.brake()
         else:
@@ -120,6 +128,19 @@ class Helm:
         if self._pilot is not None:
             self.arm.send(self._pilot.brake())
 
+    def catch(self) -> None:
+        """Brakes from where the arm is. A ramp along the path would pull it there."""
+        state = self.vitals.state
+        if state is not None and self._kinematics and not self.vitals.stale():
+            joints = state.joints + state.velocities * min(self.vitals.age, 0.05)
+            pace = self.arm.scaling or 1.0
+            self.arm.send(self._ready().brake_from(joints, state.velocities / pace))
+
+    def is_moved_by_another(self) -> bool:
+        state, is_set_up = self.vitals.state, bool(self.limits.workspace_min)
+        moves = state is not None and np.abs(state.velocities).max() > 5 * AT_REST
+        return bool(moves and is_set_up and not self.busy)
+
     def let_go(self) -> None:
         self.brake()
         self._gripper.drop_request()
@@ -128,8 +149,12 @@ class Helm:
         """Raises if the motion under way breaks the new limits, which hold all the same."""
         self.limits = limits
         if (pilot := self._pilot) is not None and self._kinematics is not None:
-            pilot.shield = Shield(self._kinematics, limits, pilot.setpoint, pilot.shield.width)
+            pilot.shield = Shield(self._kinematics, limits, pilot.reached, pilot.shield.width)
             pilot.check()
+
+    def _grip(self, width: float) -> None:
+        assert self.vitals.state is not None
+        self._gripper.move(width, self.vitals.state.width)
 
     def _ready(self) -> Pilot:
         """A new pilot where a person has moved the arm, since the old one would take it back."""

@@ -1,5 +1,7 @@
 """A client's claim on the arm, and its way to send commands to the guard."""
 
+import os
+
 import numpy as np
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
@@ -21,7 +23,7 @@ class Lease:
 
     def __init__(self, node: Node, joint_names: tuple[str, ...]) -> None:
         self._joint_names = joint_names
-        self._pulse = Pulse(node, f"{node.get_name()} node")
+        self._pulse = Pulse(node, f"{node.get_name()} node ({os.getpid()})")  # it may have a twin
         self._pulse.keep_up()
         self._token = self.lost = ""
         self.status = GuardStatus(speed_scaling=1.0)

@@ -9,6 +9,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from icl_robot.motion.kinematics import Kinematics
+from icl_robot.motion.vitals import FORCE_SENSOR
 from icl_robot.msg import RobotState
 from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.mailbox import Mailbox
@@ -39,7 +40,7 @@ class ProprioNode(Shell):
         self._last_stamp = -inf
 
         self._publisher = self.create_publisher(RobotState, names.ROBOT_STATE, qos.reliable(100))
-        self._gripper_pulse, self._force_pulse = Pulse(self, "gripper"), Pulse(self, "force sensor")
+        self._gripper_pulse, self._force_pulse = Pulse(self, "gripper"), Pulse(self, FORCE_SENSOR)
         self.on_kinematics(preset, self._on_kinematics)
         self._joints = [Mailbox(self, JointState, topic, qos.BEST_EFFORT) for topic in topics]
         self._wrenches = Mailbox(self, WrenchStamped, wrench_topic, NEWEST) if wrench_topic else ()

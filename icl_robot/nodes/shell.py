@@ -102,12 +102,14 @@ class Shell(Node):
 
     def on_kinematics(self, preset: RobotPreset, callback: Callable[[Kinematics], None]) -> None:
         """Calls back with the robot's model whenever its URDF is published."""
-        self.create_subscription(
-            String,
-            names.ROBOT_DESCRIPTION,
-            lambda urdf: callback(Kinematics(urdf.data, preset)),
-            qos.LATCHED,
-        )
+
+        def read(urdf: String) -> None:
+            try:
+                callback(Kinematics(urdf.data, preset))
+            except UserError as error:  # a gripper's own launch publishes one too
+                self.complain(f"ignoring a description: {error}")
+
+        self.create_subscription(String, names.ROBOT_DESCRIPTION, read, qos.STATIC_TF)
 
     def now(self) -> float:
         """Seconds on the graph's clock, which is the simulator's under ``use_sim_time``."""

@@ -56,7 +56,8 @@ class Workcell:
         self.kinematics = Kinematics(self.urdf, self.preset)
         self.cameras = {"front": FRONT_CAMERA} if cameras is None else dict(cameras)
         self._count = len(self.preset.joint_names)
-        self._steps, self._owed, self._realistic = 0, 0.0, False
+        self._steps, self._owed, self._servos = 0, 0.0, (False, False)
+        self.gripper_target = self._grip = self.preset.max_width
         self.stage(task, seed)
 
     @property
@@ -137,10 +138,10 @@ class Workcell:
             JointCommand(np.array([HALTING]), end[None], 0 * end[None], self.gripper_target)
         )
 
-    def set_servos(self, realistic: bool) -> None:
-        if realistic != self._realistic:
-            self._realistic = realistic
-            self._lead = tune(self.model, self.robot, self._count, realistic)
+    def set_servos(self, realistic: bool, jammed: bool = False) -> None:
+        if (realistic, jammed) != self._servos:
+            self._servos = realistic, jammed
+            self._lead = tune(self.model, self.robot, self._count, *self._servos)
 
     def tool_force(self) -> Array:
         """Newtons on the hand from all that touches it."""
@@ -226,7 +227,7 @@ class Workcell:
         self.model = build_model(
             arm, preset, self.props, self.cameras, self._table_pattern, rng, self._spacer
         )
-        self._lead = tune(self.model, self.robot, self._count, self._realistic)
+        self._lead = tune(self.model, self.robot, self._count, *self._servos)
         self.data = mujoco.MjData(self.model)
         self.data.ctrl[:] = (*preset.home, preset.max_width / 2, preset.max_width / 2)
         self.data.qpos[: self._count + 2] = self.data.ctrl

@@ -44,6 +44,7 @@ class Flight:
             cell = self.cell
             cell.follow(replace(trajectory, gripper_width=0.08))
             arrival = {"arrival": cell.time + cell.flaws.lag, "scaling": self.pilot.scaling}
+            arrival["start"] = cell.joints, cell.joint_velocities
             self.trace["trajectories"].append({**vars(trajectory), **arrival, "sender": "guard"})
 
     def referee(self):
@@ -126,3 +127,10 @@ def test_the_referee_sees_each_limit_that_an_unguarded_arm_breaks():
         *("acceleration", "jerk", "trajectory length"),
     }
     assert flight.referee().stop()["restarted"] and flight.referee().stop()["stop_ms"] > 1000
+
+
+@pytest.mark.parametrize("robot", ["franka", "ur5e"])
+def test_an_arm_far_outside_the_workspace_gets_all_the_way_back(robot):
+    flight = Flight(robot, workspace_max=(2.0, 2.0, 0.2))
+    flight.fly(2.0, pointing_down(flight.cell.kinematics, (0.4, 0.0, 0.15)))
+    assert flight.cell.kinematics.base_from_tcp(flight.cell.joints)[2, 3] < 0.17

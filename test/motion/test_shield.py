@@ -6,9 +6,12 @@ from hypothesis import strategies as st
 
 from icl_robot.errors import UserError
 from icl_robot.motion.clearance import _gaps
+from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.limits import UnsafeCommand
+from icl_robot.motion.presets import load_preset
 from icl_robot.motion.shield import Shield
 from icl_robot.motion.trajectory import JointCommand
+from icl_robot.sim.arms import ARMS, write_urdf
 
 FRANKA, UR = MODELS["franka"], MODELS["ur5e"]
 HOME = FRANKA.preset.home
@@ -123,3 +126,20 @@ def test_the_gap_between_capsules_is_that_of_their_nearest_points(numbers):
 def test_senseless_limits_are_errors(changes):
     with pytest.raises(UserError, match=next(iter(changes)).split("_m")[0]):
         limits(**changes)
+
+
+def test_fingers_that_open_into_a_box_do_not_lock_the_arm_in():
+    x, _, z = FRANKA.base_from_tcp(HOME)[:3, 3]
+    beside = limits(keep_out=(x - 0.05, 0.03, 0.0, x + 0.05, 0.06, z - 0.005))
+    shield = Shield(FRANKA, beside, HOME, 0.0)
+    shield.width = 0.08
+    assert shield.admit(straight(HOME, pointing_down(FRANKA, (x, 0.0, z + 0.1))), HOME)
+
+
+def test_a_rigid_tool_stops_at_the_table():
+    rod = {"xyz": [0, 0, 0.15], "capsules": [[0, 0, -0.15, 0, 0, -0.04, 0.04]]}
+    preset = load_preset("ur5e", "none", tool=rod | {"rpy": [0, 0, -np.pi / 2]})
+    model, home = Kinematics(write_urdf(ARMS["ur5e"], preset), preset), preset.home
+    assert admit(straight(home, pointing_down(model, (0.5, 0, 0.002))), home, model=model)
+    with pytest.raises(UnsafeCommand, match="the hand into the table"):
+        admit(straight(home, pointing_down(model, (0.5, 0, -0.005))), home, model=model)

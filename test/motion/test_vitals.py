@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icl_robot.motion.vitals import TIMEOUT, Reading, Vitals
+from icl_robot.motion.vitals import FORCE_SENSOR, TIMEOUT, Reading, Vitals
 
 TICK = 0.02
 
@@ -15,7 +15,9 @@ class Watch:
         self.step()
         self.vitals.begin("owner")
 
-    def step(self, alive=("owner", "camera"), state=True, repeat=False, jump=0.0, stall=0.0):
+    def step(
+        self, alive=("owner", "camera"), state=True, repeat=False, jump=0.0, stall=0.0, speed=0.2
+    ):
         self.now, self.wall = self.now + TICK + jump + stall, self.wall + TICK + stall
         fault, setpoint = self.vitals.tick(self.now, self.wall), np.array([0.2 * self.wall])
         for name in alive:
@@ -23,7 +25,7 @@ class Watch:
         if state:
             joints = self.vitals.state.joints if repeat else setpoint
             self.vitals.note(Reading(self.now, joints, np.array([0.2]), 0.0, self.force))
-        return fault or self.vitals.fault(setpoint)
+        return fault or self.vitals.fault(setpoint) or self.vitals.obstruction(speed)
 
 
 @pytest.mark.parametrize(
@@ -33,9 +35,10 @@ class Watch:
         ({"alive": ["camera"]}, "the owner fell silent"),
         ({"state": False}, "newest state is stamped"),
         ({"repeat": True}, "repeat to the last digit"),
+        ({"speed": 20.0}, "stands still"),
         ({"jump": 0.3}, "jumped by 0.3"),
         ({"jump": -2.0}, "jumped by -2.0"),
-        ({"stall": 0.5}, "held up"),
+        ({"stall": 0.25}, "held up"),
     ],
 )
 def test_a_fault_is_named_within_the_timeout(trouble, cause):
@@ -52,16 +55,20 @@ def test_a_brief_gap_is_no_fault_and_a_jump_does_not_move_the_guards_own_time():
     assert not watch.step()
 
 
-def test_a_pulse_that_ended_long_before_the_claim_is_not_missed():
+@pytest.mark.parametrize(("name", "is_missed"), [("camera", False), (FORCE_SENSOR, True)])
+def test_of_pulses_that_ended_before_the_claim_only_the_force_sensors_is_missed(name, is_missed):
     watch = Watch()
+    watch.step(alive=[name])
     for _ in range(60):
         watch.step(alive=["owner"])
     watch.vitals.begin("owner")
-    assert not watch.step(alive=["owner"])
+    assert bool(watch.step(alive=["owner"])) == is_missed
 
 
-def test_an_arm_that_is_pressing_may_back_off_but_not_press_harder():
-    watch = Watch(force=70.0)
-    assert not watch.step()
-    watch.force = 80.0
-    assert "80 N" in watch.step()
+@pytest.mark.parametrize("forces", [(70, 80), (70, 40, 60), (101,)])
+def test_an_arm_that_is_pressing_may_back_off_but_not_press_harder(forces):
+    watch = Watch(force=forces[0])
+    for watch.force in forces[:-1]:
+        assert not watch.step()
+    watch.force = forces[-1]
+    assert f"{forces[-1]} N" in watch.step()

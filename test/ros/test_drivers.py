@@ -30,7 +30,9 @@ STOCK_HASHES = {
 
 @pytest.fixture(scope="module")
 def running():
-    with open_cell("franka", guard={"timeout": 0.5, "max_tracking_error": 0.3}) as cell:
+    """On the system's clock, as with a real arm."""
+    guard = {"use_sim_time": False, "timeout": 0.5, "max_tracking_error": 0.3}
+    with open_cell("franka", {"system_time": True}, guard) as cell:
         yield cell
 
 
@@ -86,6 +88,17 @@ def test_readings_that_repeat_under_new_stamps_are_a_fault(cell):
         cell.client.disturb("joints_repeat")
         assert "repeat" in cell.stopped()
     cell.client.disturb("joints_repeat", active=False)
+
+
+def test_a_jammed_arm_is_not_pressed_on_and_does_not_spring_forward(cell):
+    with cell.sweeping():
+        cell.client.disturb("jam")
+        assert "blocked" in cell.stopped()
+        cell.wait(0.5)
+        before = cell.joints
+        cell.client.disturb("jam", active=False)
+        cell.wait(0.4)
+        np.testing.assert_allclose(cell.joints, before, atol=0.005)
 
 
 def test_a_stream_of_widths_becomes_one_grasp_and_one_move(cell, listen, until):

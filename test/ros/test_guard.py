@@ -113,8 +113,15 @@ def test_a_limit_latches_unless_a_person_steers(cell, until, manual):
 def test_too_much_force_stops_the_arm(cell):
     with cell.sweeping():
         cell.client.disturb("high_force")
-        assert "80 N" in cell.stopped()
+        assert "150 N" in cell.stopped()
     cell.client.disturb("high_force", active=False)
+
+
+def test_a_foreign_trajectory_is_ended_though_the_guard_had_none_under_way(cell):
+    cell.intruder.command_controller(cell.toward(cell.joints + 0.5, 5.0))
+    cell.wait(0.3)
+    cell.client.guard.stop()
+    cell.assert_stays_at_rest()
 
 
 def test_a_robotiq_is_commanded_in_knuckle_angles(cell, until):

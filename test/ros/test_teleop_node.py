@@ -113,7 +113,7 @@ def test_a_gamepad_moves_the_arm_only_after_a_fresh_press(franka, until):
     pad.push((0, 1, 0))
     assert rests(franka, until, 0.2)
     drive(1)
-    assert guard.status().owner == "teleop node"
+    assert guard.status().owner.startswith("teleop node")
 
     pad.plugged = False
     until(lambda: said(franka, "the gamepad fell silent"))

@@ -30,7 +30,7 @@ class ArmDriver:
     @property
     def active(self) -> bool:
         stops = {"protective_stop"} if self._is_ur else {"protective_stop", "pause"}
-        return self.switched_on and not self._bench.faults & stops
+        return self.switched_on and not self._bench.faults & {*stops, "controller_off"}
 
     @property
     def scaling(self) -> float:
@@ -48,7 +48,7 @@ class ArmDriver:
             cell.halt()
         self._was_active = self.active
         cell.controller.scaling = self.scaling if self.active and not bench.guided else 1.0
-        cell.set_servos(realistic=bench.quirky and not bench.guided)
+        cell.set_servos(bench.quirky and not bench.guided, jammed="jam" in bench.faults)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
         cell = self._bench.cell

@@ -1,5 +1,7 @@
 """What the simulated drivers share: the workcell, its clock, and the faults in force."""
 
+import time
+
 from rclpy.task import Future
 
 from icl_robot.errors import UserError
@@ -22,6 +24,8 @@ FAULTS = (
     "protective_stop",
     "pause",
     "high_force",
+    "jam",
+    "controller_off",
     *HARMLESS,
 )
 
@@ -34,6 +38,7 @@ class Bench:
         self.faults: set[str] = set()
         self.guided = False
         self._offset = 0.0
+        self._on_system_time = node.parameter("system_time", False, "Stamps as a real driver does")
         self._sleepers: list[tuple[float, Future]] = []
 
     @property
@@ -46,7 +51,7 @@ class Bench:
 
     @property
     def stamp(self) -> float:
-        return self.cell.time + self._offset
+        return (time.time() if self._on_system_time else self.cell.time) + self._offset
 
     def disturb(self, fault: str, active: bool) -> None:
         if fault not in FAULTS:

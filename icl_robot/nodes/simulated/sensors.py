@@ -9,7 +9,7 @@ from icl_robot.nodes import convert, names, qos
 from icl_robot.nodes.simulated.bench import Bench
 
 HAND_RATE, MERGED_RATE = 15.0, 30.0
-HIGH_FORCE = 80.0
+HIGH_FORCE = 150.0
 KNUCKLE_STEP = 0.0035  # radians that a Robotiq resolves
 
 Rows = dict[str, tuple[float, float]]

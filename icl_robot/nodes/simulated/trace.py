@@ -26,7 +26,9 @@ class Trace:
     def note_trajectory(self, command: JointCommand, sender: str) -> None:
         cell = self._bench.cell
         arrival = {"arrival": cell.time, "scaling": cell.controller.scaling, "sender": sender}
-        self._trajectories.append(vars(command) | arrival)
+        self._trajectories.append(
+            vars(command) | arrival | {"start": [cell.joints, cell.joint_velocities]}
+        )
 
     def note_rejection(self, reason: str) -> None:
         self._rejections.append(reason)
