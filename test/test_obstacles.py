@@ -64,10 +64,12 @@ def test_a_wall_put_up_after_the_start_is_passed_over(attempt):
     assert (decision.status, cell.succeeded(), touched) == (Status.DONE, True, False)
 
 
-def test_a_wall_too_tall_is_refused_before_the_arm_moves(attempt):
-    decision, _, touched = attempt(0.5)
+def test_a_wall_too_tall_is_refused_before_the_arm_moves(attempt, policy):
+    decision, cell, touched = attempt(0.5)
     assert (decision.status, touched) == (Status.REFUSED, False)
     assert "is in the way" in decision.reason
+    path = policy.preview(cell.observe())
+    assert len(path.times) and path.reason.startswith("a run would be refused: something at")
 
 
 def test_a_wall_too_tall_that_comes_later_leaves_the_arm_at_rest(attempt):

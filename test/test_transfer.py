@@ -144,7 +144,9 @@ def test_a_path_out_of_reach_is_refused_before_the_arm_moves(policy, context, ce
     frame = replace(frame, base_from_camera=further @ frame.base_from_camera)
     agent = Agent(policy, cell.kinematics)
     agent.start(context)
-    decision = agent.step(replace(seen, frames={"front": frame}))
+    pictured = seen.capsules + np.array([0.5, 0, 0, 0.5, 0, 0, 0])  # the robot, in that frame
+    capsules = np.vstack([seen.capsules, pictured])
+    decision = agent.step(replace(seen, frames={"front": frame}, capsules=capsules))
     assert decision.status == Status.REFUSED and "the tool cannot go to" in decision.reason
 
 

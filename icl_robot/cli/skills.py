@@ -82,6 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _print_path(path: "ActionChunk") -> int:
+    from icl_robot.context.chunk import BLOCKED
+
     if not len(path.times):
         print(f"{path.status}: {path.reason}")
         return 1
@@ -92,4 +94,6 @@ def _print_path(path: "ActionChunk") -> int:
             x, y, z = pose[:3, 3]
             print(f"{at:6.1f} {x:8.3f} {y:8.3f} {z:8.3f} {width:10.3f}")
             due, last_width = at + PREVIEW_SPACING, width
-    return 0
+    if is_blocked := path.reason.startswith(BLOCKED):
+        print(path.reason)
+    return int(is_blocked)

@@ -7,6 +7,8 @@ import numpy as np
 
 from icl_robot.geometry.poses import Array
 
+BLOCKED = "a run would be refused"  # starts the reason of a preview whose way is not clear
+
 
 class Status(str, Enum):
     """How a run stands. Each member equals its own name as a string."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import binom
 
-from icl_robot.context.chunk import Status
+from icl_robot.context.chunk import BLOCKED, Status
 from icl_robot.context.demo import Demo
 from icl_robot.context.observation import CameraFrame, Observation
 from icl_robot.errors import UserError
@@ -111,7 +111,7 @@ def closing_place(policy: Policy, trial: Trial) -> tuple[Array | None, str]:
     closed = np.flatnonzero(path.gripper_width < (OPEN + CLOSED) / 2.0)
     if path.status != Status.RUNNING or not len(closed):
         return None, path.reason
-    return path.base_from_tcp[closed[0], :3, 3], ""
+    return path.base_from_tcp[closed[0], :3, 3], path.reason
 
 
 def _run(data: Path, policy: str | None, job: tuple[str, str, int]) -> dict[str, Any]:
@@ -141,6 +141,7 @@ def _figures(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "within_8_mm": float(np.mean(errors <= 8.0)),
         "over_20_mm": float(np.mean(np.isfinite(errors) & (errors > 20.0))),
         "refused": float(np.mean(np.isinf(errors))),
+        "way_blocked": float(np.mean([r["reason"].startswith(BLOCKED) for r in records])),
         "blind_replay_mm": float(np.median([r["blind_replay_mm"] for r in records])),
         "whole_scene_mm": float(np.median([r["whole_scene_mm"] for r in records])),
         "episodes": len(records),

@@ -36,6 +36,8 @@ def review(spool: Path) -> list[str]:
     span = active_span(shown)
     if span is None:
         return ["neither the arm nor the gripper moved", *dropped_frames(shown)]
+    if all(frame.base_from_camera is None for frame in shown[span[0]].frames.values()):
+        span = 0, span[1]  # the camera was bumped meanwhile, so the view from before is needed
     replace(label, metadata={**label.metadata, "span": span}).write(spool)
     kept = shown[slice(*span)]
     return [*dropped_frames(kept), *unseen_work(kept)]

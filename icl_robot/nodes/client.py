@@ -123,7 +123,8 @@ class Client:
         if not path.success:
             return ActionChunk.ended(Status.REFUSED, path.message)
         poses = np.reshape([convert.pose_of(pose) for pose in path.base_from_tcp], (-1, 4, 4))
-        return ActionChunk(np.array(path.times), poses, np.array(path.gripper_widths))
+        times, widths = np.array(path.times), np.array(path.gripper_widths)
+        return ActionChunk(times, poses, widths, reason=path.message)
 
     def demonstrate(self, seed: int) -> None:
         """Has the simulator's teacher do the task."""

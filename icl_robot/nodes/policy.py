@@ -92,6 +92,7 @@ class PolicyNode(Shell):
             path = await self.in_thread(lambda: self._preview(request.skill))
             if path.status in (Status.REFUSED, Status.FAILED):
                 raise UserError(path.reason)
+            response.message = path.reason
             response.times = convert.floats(path.times)
             response.base_from_tcp = [convert.pose_message(pose) for pose in path.base_from_tcp]
             response.gripper_widths = convert.floats(path.gripper_width)

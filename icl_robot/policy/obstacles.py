@@ -57,7 +57,8 @@ class Hand:
         """From those of the robot's capsules that lie about the tool."""
         ends = transform_points(invert(base_from_tcp), capsules[:, :6].reshape(-1, 2, 3))
         near = (np.linalg.norm(ends[..., :2], axis=2) < 0.15).all(axis=1)
-        near &= ends[..., 2].max(axis=1, initial=-np.inf) > -0.2
+        front = ends[..., 2].max(axis=1, initial=-np.inf)
+        near &= (front > -0.2) & (front < 0.06)  # the tool may point at the robot's own base
         rows = [np.empty((0, 4))]
         for (start, end), radius in zip(ends[near], capsules[near, 6], strict=True):
             count = int(np.linalg.norm(end - start) / max(radius, 0.005)) + 2

@@ -57,14 +57,18 @@ class Run:
     def __init__(self, plan: Plan, observation: Observation) -> None:
         self.plan, self._now = plan, observation
         self.goal = plan.stop_after(None)
-        self.legs = plan.checked(plan.route.joining(self._tool, None, self.goal), self.goal)
-        # Later ways are checked as they come, since each step changes the scene.
-        if plan.lesson.steps[self.goal].kind == "grasp":
-            plan.checked(plan.legs_after(self.goal), plan.stop_after(self.goal))
+        self.legs = plan.route.joining(self._tool, None, self.goal)
         self.clock, self.progress = 0.0, 0.0
         self.ending: ActionChunk | None = None
         self._command = plan.lesson.start_command
         self._steps = self._run()
+
+    def check_way(self) -> None:
+        """Raises ``Blocked``. Later ways are checked as they come: each step changes the scene."""
+        plan, goal = self.plan, self.goal
+        plan.checked(self.legs, goal)
+        if self._lesson.steps[goal].kind == "grasp":
+            plan.checked(plan.legs_after(goal), plan.stop_after(goal))
 
     def act(self, observation: Observation) -> ActionChunk:
         self._now = observation

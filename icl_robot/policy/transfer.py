@@ -1,10 +1,11 @@
 """The policy that carries a demo into the scene by rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from icl_robot.context.chunk import ActionChunk, Status
+from icl_robot.context.chunk import BLOCKED, ActionChunk, Status
 from icl_robot.context.context import Context
 from icl_robot.context.demo import Demo
 from icl_robot.context.lesson import Lesson
@@ -41,18 +42,19 @@ class Transfer(Policy):
     def act(self, observation: Observation) -> ActionChunk:
         self._check(observation)
         if self._run is None:
-            run = self._start(observation)
-            if isinstance(run, ActionChunk):
-                return run
+            run, refusal = self._start(observation)
+            if run is None or refusal:
+                return ActionChunk.ended(Status.REFUSED, refusal)
             self._run = run
         return self._run.act(observation)
 
     def preview(self, observation: Observation) -> ActionChunk:
         self._check(observation)
-        run = self._run or self._start(observation)
-        if isinstance(run, ActionChunk):
-            return run
-        return run.ending or _remainder(run)
+        run, refusal = (self._run, "") if self._run else self._start(observation)
+        if run is None:
+            return ActionChunk.ended(Status.REFUSED, refusal)
+        path = run.ending or _remainder(run)
+        return replace(path, reason=f"{BLOCKED}: {refusal}") if refusal else path
 
     def _check(self, observation: Observation) -> None:
         if not self._lessons:
@@ -62,9 +64,9 @@ class Transfer(Policy):
         if observation.base_from_tcp is None:
             raise UserError("the observation has no tool pose (base_from_tcp)")
 
-    def _start(self, observation: Observation) -> Run | ActionChunk:
-        """A run, or the refusal to begin one."""
-        scene, reasons = Scene(observation), []
+    def _start(self, observation: Observation) -> tuple[Run | None, str]:
+        """A run, and why it must not begin or an empty string. A blocked one can still be shown."""
+        scene, reasons, blocked = Scene(observation), [], []
         if not scene.frames:
             reasons.append("no camera frame has a pose (base_from_camera)")
         elif not len(scene.cloud):
@@ -74,10 +76,14 @@ class Transfer(Policy):
                 reasons.append("the gripper holds something, and the demo begins by opening it")
                 continue
             try:
-                return Run(Plan.make(lesson, scene), observation)
-            except (NotFound, Blocked) as error:
+                run = Run(Plan.make(lesson, scene), observation)
+                run.check_way()
+                return run, ""
+            except NotFound as error:
                 reasons.append(str(error))
-        return ActionChunk.ended(Status.REFUSED, reasons[0])
+            except Blocked as error:
+                blocked.append((run, str(error)))
+        return blocked[0] if blocked else (None, reasons[0])
 
 
 def _remainder(run: Run) -> ActionChunk:

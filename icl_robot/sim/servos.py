@@ -25,6 +25,7 @@ def tune(model: mujoco.MjModel, robot: str, count: int, realistic: bool, jammed:
     model.actuator_gainprm[:count, 0] = stiffness
     model.actuator_biasprm[:count, 1:3] = -np.column_stack([stiffness, damping])
     model.dof_frictionloss[:count] = JAM if jammed else FRANKA_FRICTION if by_torque else 0.0
+    model.dof_solimp[:count, :2] = 0.999 if jammed else (0.9, 0.95)  # by default, friction creeps
     tool = model.body("tool")
     model.body_gravcomp[tool.id] = 1.0 - by_torque * UNDECLARED_MASS / tool.mass[0]
     return np.asarray(damping / stiffness * (by_torque or not realistic))

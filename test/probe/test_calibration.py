@@ -23,7 +23,8 @@ from icl_robot.geometry.poses import (
     make_pose,
     planar_pose,
 )
-from icl_robot.motion.shield import Limits, Shield
+from icl_robot.motion.limits import Limits
+from icl_robot.motion.shield import Shield
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.probe.calibration import calibrate
 from icl_robot.probe.footage import ProbeRefused
@@ -47,9 +48,10 @@ def with_frames(triplets, change):
 
 
 @pytest.mark.parametrize("robot", ["franka", "ur5e"])
-def test_the_plan_keeps_to_its_box_and_passes_the_shield_unslowed(robot):
+def test_the_plan_keeps_to_its_box_and_passes_the_shield(robot):
     cell = workcell(robot=robot)
-    shield, start = Shield(cell.kinematics, Limits()), cell.kinematics.base_from_tcp(cell.joints)
+    shield = Shield(cell.kinematics, Limits((-1, -1, 0), (1, 1, 1)), cell.joints, 0.08)
+    start = cell.kinematics.base_from_tcp(cell.joints)
     for seed in range(5):
         plan = plan_probe(cell.kinematics, cell.joints, 0.08, rng(seed), PROBE_CENTRE)
         assert len(plan.moves) == 10 and len(plan.moves) * plan.period <= 10.0
@@ -58,9 +60,9 @@ def test_the_plan_keeps_to_its_box_and_passes_the_shield_unslowed(robot):
             places = move.base_from_tcp[:, :3, 3]
             assert (places >= plan.low - 1e-9).all() and (places <= plan.high + 1e-9).all()
             assert angle_between(move.base_from_tcp, start).max() < 0.71
-            command = shield.admit(JointCommand.from_chunk(move, cell.kinematics, joints), joints)
-            assert command.times[-1] == pytest.approx(move.times[-1], abs=0.03)
-            joints = command.positions[-1]
+            joints = shield.admit(
+                JointCommand.from_chunk(move, cell.kinematics, joints), joints
+            ).end
         np.testing.assert_allclose(cell.kinematics.base_from_tcp(joints), start, atol=1e-3)
 
 

@@ -62,7 +62,8 @@ def bump_while_running(graph, states, until, old_from_new, meanwhile=lambda: Non
     with ThreadPoolExecutor() as pool:
         run = pool.submit(client.run, "bowl", 60.0, lambda _, activity: said.append(activity))
         try:
-            until(lambda: np.abs(states[-1].velocities).max() > 0.1)
+            until(lambda: np.abs(states[-1].velocities).max() > 0.1 or run.done())
+            assert not run.done(), run.result()
             client.move_camera("front", old_from_new)
             until(lambda: "icl-robot arm" in said[-1])
             wait(0.5)

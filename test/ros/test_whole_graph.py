@@ -111,8 +111,10 @@ def test_a_run_fails_when_the_camera_falls_silent(graph, client, states, until):
     finally:
         camera.send_signal(signal.SIGCONT)
     assert outcome.status == "failed"
-    assert "stale" in outcome.reason and names.frames("front") in outcome.reason
+    # The guard and the policy wait equally long here, and either may be first.
+    assert "front camera" in outcome.reason or names.frames("front") in outcome.reason
     assert_comes_to_rest(states, until)
+    client.guard.arm()
 
 
 def test_an_unknown_skill_is_refused_with_the_known_ones(graph, capsys):
