@@ -72,8 +72,11 @@ class Custody:
     def tick(self, seconds: float, clock_fault: str) -> None:
         was_busy = self._helm.busy
         self._helm.advance(seconds)
-        if fault := self._helm.arm.halt or (clock_fault if was_busy else ""):
-            raise UserError(fault)
+        if clock_fault and was_busy:
+            self._helm.doubt()
+            raise UserError(clock_fault)
+        if self._helm.arm.halt:
+            raise UserError(self._helm.arm.halt)
         if self._token:
             self._helm.steer()
 

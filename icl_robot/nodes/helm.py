@@ -6,6 +6,7 @@ import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
+from icl_robot.geometry.poses import Array
 from icl_robot.motion.kinematics import Kinematics
 from icl_robot.motion.limits import Limits, UnsafeCommand
 from icl_robot.motion.pilot import Pilot
@@ -21,6 +22,7 @@ from icl_robot.nodes.shell import Shell
 MAX_AGE = 2.0  # seconds from an observation to the command that answers it
 COMMAND_TIMEOUT = 1.0  # a longer command is followed no further unless it is renewed
 PLANNING = 0.025  # seconds from reading the clock to sending a trajectory, at most
+CREEPING = 3.0  # seconds
 DISPLACED = 0.01  # radians from its setpoint at which a resting arm must have been moved by hand
 
 
@@ -37,7 +39,7 @@ class Helm:
         self._max_error = node.positive("max_tracking_error", 0.08, "Radians from the path")
         self._kinematics: Kinematics | None = None
         self._pilot: Pilot | None = None
-        self._commanded_at = -np.inf
+        self._commanded_at, self._is_lost = -np.inf, False
         node.on_kinematics(preset, self._on_kinematics)
 
     @property
@@ -63,7 +65,8 @@ class Helm:
         assert self.vitals.state is not None
         self.vitals.begin(owner)
         self._gripper.leave(self.vitals.state.width)
-        self._pilot, self.arm.intruded = self._pilot if self.busy else None, False
+        self._pilot = self._pilot if self.busy else None
+        self.arm.intruded = self._is_lost = False
 
     def obey(self, message: JointTrajectory, now: float) -> None:
         if len(message.points) > MAX_POINTS:
@@ -94,12 +97,19 @@ class Helm:
             return
         pilot.advance(seconds)
         pilot.scaling, pilot.shield.width = self.arm.scaling, state.width
+        if self._is_lost and self.vitals.caught_up:
+            self.catch()
         # A paused controller would finish its trajectory whenever the robot goes on.
         paused = pilot.moving and not pilot.scaling and pilot.goal is None
         if paused and not self.vitals.stale() and np.abs(state.velocities).max() < AT_REST:
-            here = state.joints[None]
-            self.arm.send(JointCommand(np.array([0.25]), here, 0.0 * here, state.width))
+            self._creep_to(state.joints)
             self._pilot = None
+
+    def doubt(self) -> None:
+        """After a hold-up, the last trajectory may only now have left, and must not be run."""
+        self._is_lost = True
+        if self._pilot is not None and not self._pilot.moving:
+            self._creep_to(self._pilot.setpoint)  # until a state says where the arm is
 
     def steer(self) -> None:
         """Call it on every tick while someone has the arm."""
@@ -133,7 +143,7 @@ class Helm:
         state = self.vitals.state
         if state is not None and self._kinematics and not self.vitals.stale():
             joints = state.joints + state.velocities * min(self.vitals.age, 0.05)
-            pace = self.arm.scaling or 1.0
+            pace, self._is_lost = self.arm.scaling or 1.0, False
             self.arm.send(self._ready().brake_from(joints, state.velocities / pace))
 
     def is_moved_by_another(self) -> bool:
@@ -151,6 +161,9 @@ class Helm:
         if (pilot := self._pilot) is not None and self._kinematics is not None:
             pilot.shield = Shield(self._kinematics, limits, pilot.reached, pilot.shield.width)
             pilot.check()
+
+    def _creep_to(self, joints: Array) -> None:
+        self.arm.send(JointCommand(np.array([CREEPING]), joints[None], 0.0 * joints[None], 0.0))
 
     def _grip(self, width: float) -> None:
         assert self.vitals.state is not None
