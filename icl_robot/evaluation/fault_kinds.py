@@ -109,7 +109,7 @@ _MOVERS = {"recorder": ("sweep", "skill"), "policy": ("skill", "probe"), "teleop
 KINDS = {
     **{
         f"{node}_{name}": Kind(partial(harm, node), _MOVERS.get(node, ANY_MOVER))
-        for node in (*REAL_NODES, "teleop")
+        for node in ("teleop", *REAL_NODES)
         for name, harm in (("killed", _kill), ("frozen", _freeze))
     },
     **{fault: Kind(partial(_in_driver, fault)) for fault in FAULTS if fault not in HARMLESS},

@@ -2,7 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,23 +36,39 @@ TRIES = 5
 Record = dict[str, Any]
 
 
+class NotMoving(UserError):
+    """The fault was never injected."""
+
+
 def inject_all(robot: str, kinds: Sequence[str], repeats: int, seed: int) -> list[Record]:
     """Each round has every kind once, in a graph of its own."""
-    return [it for turn in range(repeats) for it in _round(robot, kinds, seed + turn)]
+    records: list[Record] = []
+    # Fast DDS does not always connect a killed node's successor, so kills come last.
+    ordered = sorted(kinds, key=lambda kind: kind.endswith("_killed"))
+    for number in range(seed, seed + repeats):
+        jobs = deque((kind, number + turn) for turn, kind in enumerate(ordered))
+        while jobs:
+            records += _in_one_graph(robot, number, jobs)
+    return records
 
 
-def _round(robot: str, kinds: Sequence[str], seed: int) -> list[Record]:
-    options = SimOptions(robot, TASK, seed, quirks=True, teleop="gamepad")
+def _in_one_graph(robot: str, seed: int, jobs: deque[tuple[str, int]]) -> Iterator[Record]:
+    """Takes jobs until none is left, or the arm cannot be set going after a kill."""
+    options, killed = SimOptions(robot, TASK, seed, quirks=True, teleop="gamepad"), False
     with contextlib.ExitStack() as afterwards, private_simulation(options, AS_IF_REAL) as graph:
         stage = Stage(robot, *graph, np.random.default_rng(seed))
         afterwards.callback(stage.remains.close)
         teach(stage.client, TASK, seed)
         stage.client.memory.context(TASK)
         with stage.gamepad:
-            return [
-                {"robot": robot, "kind": kind, "seed": seed, **_inject(stage, kind, seed + index)}
-                for index, kind in enumerate(tqdm(kinds, desc=f"faults on {robot}", unit="fault"))
-            ]
+            for kind, turn in tqdm(list(jobs), desc=f"faults on {robot}", unit="fault"):
+                try:
+                    yield {"robot": robot, "kind": kind, "seed": seed, **_inject(stage, kind, turn)}
+                except NotMoving:
+                    if not killed:
+                        raise
+                    return
+                killed |= jobs.popleft()[0].endswith("_killed")
 
 
 def summarise(records: Sequence[Record]) -> Record:
@@ -96,6 +113,8 @@ def _inject(stage: Stage, name: str, turn: int) -> Record:
             if is_stopped():
                 early.append(client.guard.status().reason)
                 violations += Referee(robot, client.audit()).violations(client.guard.limits())
+                if client.guard.status().armed:  # the guard did not stop it
+                    break
                 continue
             fault_at = time.monotonic()
             with kind.inject(stage):
@@ -114,7 +133,7 @@ def _inject(stage: Stage, name: str, turn: int) -> Record:
             **referee.stop(),
             **referee.motion(),
         }
-    raise UserError(f"the {mover} ended before the fault {name}, {TRIES} times: {early}")
+    raise NotMoving(f"the {mover} ended before the fault {name}: {early}")
 
 
 def _reset(stage: Stage) -> None:
