@@ -10,7 +10,7 @@ from icl_robot.motion.trajectory import JointCommand
 STEP = 0.05  # seconds in which the acceleration changes once
 BRAKING = np.array([0.75, 0.5, 0.25, 0.0])  # the share of the speed that is left after each step
 STOPPING = STEP * (1.0 + BRAKING.sum())  # the way to rest, in seconds at the present speed
-HEADROOM = 0.8  # of each speed limit, since an arm overshoots the speed that it is given
+HEADROOM = 0.7  # of each speed limit, since an arm overshoots the speed that it is given
 _RAMP = STEP * (len(BRAKING) - 0.5)  # seconds to rest; it may have to stop speeding up first
 _CRAWL = 1e-3
 

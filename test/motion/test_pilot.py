@@ -73,7 +73,7 @@ def test_wild_commands_never_break_a_limit(robot, scaling, latency):
         if rng.random() < 0.3:
             flight.send(flight.pilot.brake())
     assert flight.referee().violations(flight.limits) == []
-    assert flight.referee().motion()["top_tool_speed"] > 0.15 * scaling
+    assert flight.referee().motion()["top_tool_speed"] > 0.13 * scaling
 
 
 def test_a_lower_jerk_limit_is_kept_to():
@@ -93,7 +93,7 @@ def test_the_arm_comes_to_rest_when_the_guard_dies_at_full_speed(robot, scaling)
         flight.fly(TICK)
     flight.fly(1.0, guarded=False)
     stop = flight.referee().stop()
-    assert stop["speed_at_fault"] > 0.1 * scaling
+    assert stop["speed_at_fault"] > 0.08 * scaling
     assert stop["rest_s"] <= 0.6 and stop["travel_m"] <= 0.1 and not stop["restarted"]
 
 

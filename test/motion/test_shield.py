@@ -35,7 +35,7 @@ def test_a_late_command_is_joined_where_the_arm_is():
 def test_the_tools_speed_is_limited(changes):
     course = admit(turning(0.5), **changes)
     tool = FRANKA.sweep(course.at([0.0, course.duration]), 0.0)[0]
-    assert 0.07 < np.linalg.norm(tool[1] - tool[0]) / course.duration <= 0.1
+    assert 0.06 < np.linalg.norm(tool[1] - tool[0]) / course.duration <= 0.1
 
 
 def test_an_fr3_slows_toward_a_joint_limit():

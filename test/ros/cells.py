@@ -35,7 +35,7 @@ class Cell(Stage):
     @contextlib.contextmanager
     def sweeping(self):
         with self.moving("sweep"):
-            wait_for(lambda: self.tool_speed > 0.1, "the arm to move")
+            wait_for(lambda: self.tool_speed > 0.08, "the arm to move")
             yield
 
     def stopped(self):
