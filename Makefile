@@ -7,13 +7,15 @@ INTERFACES := $(wildcard msg/* srv/* action/*)
 # The venv has its own ROS, which a sourced system ROS would shadow.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH ROS_DISTRO
 
+MAKEFLAGS += --jobs=2
+
 .PHONY: demo test lint format setup doubles
 
 demo: setup
 	$(BIN)/icl-robot demo
 
 test: lint setup doubles
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -14,11 +14,11 @@ from icl_robot.formats.lenses import Lens, Registration
 from icl_robot.geometry.poses import Array
 from icl_robot.nodes import convert, names
 from icl_robot.nodes.feeds import Feed
+from icl_robot.nodes.names import ALIGNED, UNALIGNED
 from icl_robot.nodes.shell import Shell
 from icl_robot.nodes.static_tf import StaticTf
 
 COLOR, DEPTH = 0, 1
-ALIGNED, UNALIGNED = "aligned_depth_to_color/image_raw", "depth/image_rect_raw"  # a RealSense's
 TRANSPORTS = ("compressed", "compressedDepth", "theora", "zstd", "ffmpeg")
 
 

@@ -5,14 +5,12 @@ import json
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo
@@ -28,6 +26,7 @@ from icl_robot.geometry.poses import Array
 from icl_robot.memory.store import EpisodeInfo
 from icl_robot.msg import RgbdFrame, RobotState
 from icl_robot.nodes import calls, convert, names, qos
+from icl_robot.nodes.goals import Goals
 from icl_robot.nodes.remote_guard import RemoteGuard
 from icl_robot.nodes.remote_memory import STUDY_TIMEOUT, RemoteMemory, episode_of
 from icl_robot.nodes.remote_recorder import RemoteRecorder
@@ -47,11 +46,11 @@ class Client:
 
     def __init__(self, node: Any) -> None:
         self.node = node
+        self.goals = Goals(node)
         self.guard = RemoteGuard(node)
         self.memory = RemoteMemory(node)
         self.recorder = RemoteRecorder(node)
         self._services: dict[str, Any] = {}
-        self._actions: dict[str, ActionClient] = {}
 
     def serves(self, service: str, timeout: float = 0.0) -> bool:
         """Whether a node offers the service, or does so within ``timeout`` seconds."""
@@ -83,7 +82,7 @@ class Client:
     ) -> Outcome:
         """Runs a skill to its end. Setting ``cancel`` ends it early, and so does an exception."""
         goal = RunSkill.Goal(skill=skill, timeout=float(timeout))
-        result = self._pursue(
+        result = self.goals.pursue(
             RunSkill,
             names.RUN_SKILL,
             goal,
@@ -101,8 +100,8 @@ class Client:
 
         def attempt(box: list[float]) -> Probe.Result:
             goal = Probe.Goal(approved_box=box)
-            return self._pursue(
-                Probe, names.PROBE, goal, lambda at: on_progress(at.progress, at.activity), None
+            return self.goals.pursue(
+                Probe, names.PROBE, goal, lambda at: on_progress(at.progress, at.activity)
             )
 
         result = attempt([])
@@ -111,8 +110,8 @@ class Client:
         return Outcome(result.status, result.reason, float(result.status == result.DONE))
 
     def home(self, on_progress: Callable[[float, str], None] = lambda *_: None) -> Outcome:
-        result = self._pursue(
-            Home, names.HOME, Home.Goal(), lambda at: on_progress(at.progress, at.activity), None
+        result = self.goals.pursue(
+            Home, names.HOME, Home.Goal(), lambda at: on_progress(at.progress, at.activity)
         )
         return Outcome(result.status, result.reason, float(result.status == result.DONE))
 
@@ -129,7 +128,7 @@ class Client:
     def demonstrate(self, seed: int) -> None:
         """Has the simulator's teacher do the task."""
         goal = Demonstrate.Goal(seed=seed)
-        result = self._pursue(Demonstrate, names.DEMONSTRATE, goal, lambda _: None, None)
+        result = self.goals.pursue(Demonstrate, names.DEMONSTRATE, goal)
         if not result.success:
             raise UserError(result.message)
 
@@ -190,42 +189,6 @@ class Client:
 
     def _call(self, kind: Any, name: str, **fields: Any) -> Any:
         return calls.call(self._service(kind, name), kind.Request(**fields), STUDY_TIMEOUT)
-
-    def _pursue(
-        self,
-        kind: type,
-        name: str,
-        goal: Any,
-        on_feedback: Callable[[Any], None],
-        cancel: threading.Event | None,
-    ) -> Any:
-        if name not in self._actions:
-            self._actions[name] = ActionClient(self.node, kind, name)
-        action = self._actions[name]
-        if not action.wait_for_server(calls.DISCOVERY_TIMEOUT):
-            raise UserError(f"nothing serves /{name}. Is the graph up?")
-        # The caller's code runs in the caller's thread, where its errors end the goal.
-        feedback: deque[Any] = deque()
-        sent = self._spun(action.send_goal_async, goal, lambda at: feedback.append(at.feedback))
-        result = None
-        try:
-            result = self._spun(calls.wait(sent, 30.0, f"/{name}").get_result_async)
-            while (feedback or not result.done()) and not (cancel and cancel.is_set()):
-                if feedback:
-                    on_feedback(feedback.popleft())
-                elif not action.server_is_ready():
-                    raise UserError(f"the node behind /{name} has gone")
-                else:
-                    time.sleep(0.05)
-        finally:
-            if not (result is not None and result.done()) and action.server_is_ready():
-                handle = calls.wait(sent, 5.0, f"/{name}")
-                calls.wait(self._spun(handle.cancel_goal_async), 5.0, f"/{name}")
-        return calls.wait(result, STUDY_TIMEOUT, f"/{name}").result
-
-    def _spun(self, request: Callable[..., Any], *arguments: Any) -> Any:
-        """Calls from the spinning thread. rclpy's action client loses a quick answer otherwise."""
-        return calls.wait(self.node.executor.create_task(request, *arguments), 30.0, "the client")
 
 
 @contextlib.contextmanager

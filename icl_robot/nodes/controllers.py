@@ -12,11 +12,10 @@ from icl_robot.motion.presets import RobotPreset
 from icl_robot.motion.trajectory import JointCommand
 from icl_robot.nodes import convert, foreign, names, qos
 from icl_robot.nodes.shell import Shell
+from icl_robot.nodes.ur_modes import NORMAL_SAFETY_MODES, RUNNING, STOPS
 
 SIGNATURE = f"guard {secrets.token_hex(4)}"  # in frame_id, which controllers ignore
 PAUSED = 1.0  # percent
-NORMAL_SAFETY_MODES, RUNNING = (0, 1, 2), 7  # mock hardware leaves the safety mode at 0
-SAFETY_MODES = {3: "protective stop", 5: "safeguard stop", 6: "emergency stop", 7: "emergency stop"}
 
 
 class ArmController:
@@ -70,7 +69,7 @@ class ArmController:
 
     def _on_safety(self, safety: Any) -> None:
         mode = safety.mode
-        fault = f"the robot is in {SAFETY_MODES.get(mode, f'safety mode {mode}')}"
+        fault = f"the robot is in {STOPS.get(mode, f'safety mode {mode}')}"
         self._halts["safety"] = "" if mode in NORMAL_SAFETY_MODES else fault
 
     def _on_mode(self, robot: Any) -> None:

@@ -44,6 +44,7 @@ GRIPPER_WIDTH = "gripper_width"
 
 CLOCK = "/clock"
 GRIPPER_CONTROLLER = "gripper_controller"
+ALIGNED, UNALIGNED = "aligned_depth_to_color/image_raw", "depth/image_rect_raw"  # a RealSense's
 SWITCH_CONTROLLER = "controller_manager/switch_controller"
 LIST_CONTROLLERS = "controller_manager/list_controllers"
 UR_PROGRAM = "io_and_status_controller/robot_program_running"
@@ -68,6 +69,6 @@ def realsense_topics(camera: str) -> dict[str, str]:
     """Where realsense2_camera publishes when it is started with ``camera_name:=<camera>``."""
     return {
         "color_topic": f"camera/{camera}/color/image_raw",
-        "depth_topic": f"camera/{camera}/aligned_depth_to_color/image_raw",
+        "depth_topic": f"camera/{camera}/{ALIGNED}",
         "info_topic": f"camera/{camera}/color/camera_info",
     }

@@ -9,12 +9,11 @@ import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from cells import open_cell
 from franka_msgs.action import Grasp
-from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from icl_robot.errors import UserError
-from icl_robot.nodes import calls, convert, names
+from icl_robot.nodes import convert, names
 from icl_robot.nodes.client import connect
 from icl_robot.nodes.domains import private_domain
 from icl_robot.nodes.graph import Graph, SimOptions, sim_graph
@@ -117,11 +116,10 @@ def test_a_stream_of_widths_becomes_one_grasp_and_one_move(cell, listen, until):
 
 
 def test_the_hand_is_slow_and_aborts_on_a_wrong_width(cell):
-    action = ActionClient(cell.client.node, Grasp, "franka_gripper/grasp")
-    assert action.wait_for_server(30.0)
-    started, spun = cell.stamp, cell.client._spun
-    goal = calls.wait(spun(action.send_goal_async, Grasp.Goal(width=0.04)), 30.0, "the hand")
-    assert not calls.wait(spun(goal.get_result_async), 30.0, "the hand").result.success
+    started = cell.stamp
+    assert not cell.client.goals.pursue(
+        Grasp, "franka_gripper/grasp", Grasp.Goal(width=0.04)
+    ).success
     assert cell.stamp - started > 1.0
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from icl_robot.nodes import names
-from icl_robot.nodes.doctor.survey import ALIGNED, FAULT, OK, WARNING, Finding, Survey
+from icl_robot.nodes.doctor.survey import FAULT, OK, WARNING, Finding, Survey
 from icl_robot.nodes.doctor.timing import judge_stream
+from icl_robot.nodes.names import ALIGNED
 
 MAX_AGE = 0.25  # seconds from an exposure to its arrival
 MAX_ERROR = 0.01  # metres, on the probe's held-out moves

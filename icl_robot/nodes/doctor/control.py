@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from icl_robot.nodes import names
 from icl_robot.nodes.doctor.survey import FAULT, OK, WARNING, Finding, Survey
+from icl_robot.nodes.ur_modes import NORMAL_SAFETY_MODES, PROTECTIVE_STOP, RUNNING
 
 PACKAGES = ("control_msgs", "controller_manager_msgs", "franka_msgs", "ur_dashboard_msgs")
 GRIPPER_PACKAGES = {"franka_hand": "franka_msgs", "gripper_action": "control_msgs"}
-NORMAL_SAFETY_MODES, PROTECTIVE_STOP, RUNNING = (0, 1, 2), 3, 7
 PLAY = "Press Play on the pendant's External Control program, or call /dashboard_client/play."
 
 

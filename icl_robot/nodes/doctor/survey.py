@@ -7,9 +7,9 @@ from typing import Any
 
 from icl_robot.motion.presets import RobotPreset
 from icl_robot.nodes import names
+from icl_robot.nodes.names import ALIGNED, UNALIGNED
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
-ALIGNED, UNALIGNED = "aligned_depth_to_color/image_raw", "depth/image_rect_raw"  # a RealSense's
 
 
 @dataclass(frozen=True)

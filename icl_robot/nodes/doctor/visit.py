@@ -20,7 +20,8 @@ from icl_robot.nodes import calls, graph, names
 from icl_robot.nodes.doctor.arm import guess_robot
 from icl_robot.nodes.doctor.control import PACKAGES
 from icl_robot.nodes.doctor.ears import Ears
-from icl_robot.nodes.doctor.survey import ALIGNED, UNALIGNED, Survey
+from icl_robot.nodes.doctor.survey import Survey
+from icl_robot.nodes.names import ALIGNED, UNALIGNED
 from icl_robot.nodes.parameter_files import EVERY_NODE, read_sections
 from icl_robot.nodes.remote_parameters import RemoteParameters
 from icl_robot.nodes.shell import preset_of

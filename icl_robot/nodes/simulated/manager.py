@@ -8,9 +8,9 @@ from std_msgs.msg import Bool, Float64
 from icl_robot.nodes import foreign, names, qos
 from icl_robot.nodes.simulated.arm import ArmDriver
 from icl_robot.nodes.simulated.bench import Bench
+from icl_robot.nodes.ur_modes import NORMAL, PROTECTIVE_STOP, RUNNING, SAFEGUARD_STOP
 
 FREEDRIVE_SILENCE = 1.0
-NORMAL, PROTECTIVE_STOP, SAFEGUARD_STOP, RUNNING = 1, 3, 5, 7
 
 
 class Manager:
