@@ -71,7 +71,7 @@ class Stage:
         enough, work = threading.Event(), getattr(self, f"_{mover}")
 
         def run() -> None:
-            with contextlib.suppress(UserError):  # its node may be the one that is killed
+            with contextlib.suppress(Exception):  # its node may be killed, or the graph end first
                 work(enough)
 
         thread = threading.Thread(target=run, daemon=True)
