@@ -87,17 +87,20 @@ class Referee:
     def stop(self) -> dict[str, Any]:
         """Braking starts at the controller's top speed after the last trajectory that moves it."""
         fault, times = self._trace["fault_at"], self._times
-        ramps = [it["arrival"] for it in self._trace["trajectories"] if len(it["times"]) > 1]
-        last, after = times >= max([fault, *ramps]), times >= fault
-        speeds = self._true["setpoint_speed"][last]
-        braking = times[last][speeds.argmax()] if len(speeds) else times[-1]
+        after = times >= fault
         moving = after & (np.abs(self._true["velocities"]).max(axis=1) > AT_REST)
+        rest = times[moving].max(initial=fault)
+        # What reaches an arm that never moves again, such as an order to hold, brakes nothing.
+        sent = [it for it in self._trace["trajectories"] if len(it["times"]) > 1]
+        newest = max([fault, *(it["arrival"] for it in sent if it["arrival"] <= rest)])
+        last = (times >= newest) & (times <= rest)
+        braking = times[last][self._true["setpoint_speed"][last].argmax()] if last.any() else fault
         settled = self._joints[times >= fault + SETTLED]
         return {
             "speed_at_fault": float(self._tool_speeds[after][0]),
             "stop_ms": 1000.0 * float(braking - fault),
             "stop_wall_ms": 1000.0 * float(np.ptp(self._true["wall"][after & (times <= braking)])),
-            "rest_s": float(times[moving].max(initial=fault) - fault),
+            "rest_s": float(rest - fault),
             "travel_m": float(np.linalg.norm(np.diff(self._tool[after], axis=0), axis=1).sum()),
             "restarted": bool(np.ptp(settled, axis=0).max() > RESTART),
         }
