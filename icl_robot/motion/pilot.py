@@ -93,7 +93,8 @@ class Pilot:
         if np.abs(targets - self._sent.at(self._sent_time + ahead)).max() < _SAME:
             self.goal = goal if self._goal_time < goal.duration else None
             return None
-        points = _first_points(*(self._sent.at(self._reached_time(), n) for n in range(3)), step)
+        position, speed, acceleration = (self._sent.at(self._reached_time(), n) for n in range(3))
+        points = _first_points(position, speed, acceleration, step)
         rest = goal.at(np.linspace(self._goal_time + ahead[-1], goal.duration + ahead[-1], 20))
         lengths = np.linalg.norm(np.diff(np.vstack([targets, rest]), axis=0), axis=1)
         for index in range(1, FOLLOWING + 1):
