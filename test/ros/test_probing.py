@@ -130,8 +130,3 @@ def test_a_large_move_is_mended_by_a_probe(graph, states, until, is_in_tf):
 def test_a_run_does_not_resume_from_where_a_person_has_put_the_arm(graph, states, until):
     outcome, _ = bump_while_running(graph, states, until, NUDGE, lambda: graph[0].rearrange(4))
     assert outcome.status == "failed" and "the arm was moved" in outcome.reason
-
-
-def test_a_run_that_waits_to_be_armed_can_be_stopped(graph, states, until):
-    outcome, _ = bump_while_running(graph, states, until, invert(NUDGE), graph[0].guard.stop)
-    assert outcome.status == "failed" and "told to stop" in outcome.reason

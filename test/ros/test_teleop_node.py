@@ -245,7 +245,7 @@ def test_a_guided_arm_is_given_back_however_guiding_ends(tmp_path, listen, until
         # The simulator's hand moves the arm only while freedrive is kept alive.
         moved = SimpleNamespace(is_set=lambda: np.abs(ur.states[-1].positions - home).max() > 0.03)
         hand = (Demonstrate, names.DEMONSTRATE, Demonstrate.Goal(), lambda _: None, moved)
-        until(lambda: ur.client._pursue(*hand) and moved.is_set(), 20.0)
+        until(lambda: ur.client.goals.pursue(*hand) and moved.is_set(), 20.0)
         assert rests(ur, until, 0.2)
         left_at = ur.states[-1].positions
         ur.client.guard.stop()
